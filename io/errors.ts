@@ -1,0 +1,17 @@
+/**
+ * Something that the user can fix: a flag, a file, a key, an address. The message names the cause and the
+ * remedy. The command line prints it with no stack trace and exits with code 2.
+ */
+export class InputError extends Error {
+  override readonly name: string = "InputError";
+}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}
+
+/** The system's code for a failure, such as `ENOENT`. */
+export function codeOf(error: unknown): string | undefined {
+  const code = (error as { code?: unknown } | null)?.code;
+  return typeof code === "string" ? code : undefined;
+}

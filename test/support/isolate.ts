@@ -1,0 +1,13 @@
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { afterAll } from "vitest";
+
+// No test may reach the developer's own keys, servers or cache. Each file's temporary files go with it.
+for (const name of Object.keys(process.env)) {
+  if (/_API_KEY$|^OPENAI_|^HF_TOKEN$/.test(name)) delete process.env[name];
+}
+const root = mkdtempSync(join(tmpdir(), "bench-test-"));
+process.env.TMPDIR = root;
+process.env.XDG_CACHE_HOME = join(root, "cache");
+afterAll(() => rmSync(root, { recursive: true, force: true }));
