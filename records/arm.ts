@@ -1,0 +1,46 @@
+import { z } from "zod";
+import { sha256 } from "../io/hash.ts";
+
+export const BASELINE = "none";
+
+/** A model behind an arm. Every table that shows the arm names it. */
+export const ArmModel = z.object({
+  role: z.enum(["chat", "embedding"]),
+  name: z.string(),
+  /** True when it is not the model that the retriever is named after. */
+  stand_in: z.boolean(),
+});
+export type ArmModel = z.infer<typeof ArmModel>;
+
+/** One retriever with its options. Within a run, a label always means one identity. */
+export const ArmIdentity = z.object({
+  /** Its name in tables and trends: `label=`, or else the canonical spelling, such as `bm25:k=5`. */
+  label: z.string(),
+  retriever: z.string(),
+  /** Every option that can change a result, defaults included. Among them `inject`, and `budget` for snippets. */
+  options: z.record(z.string(), z.union([z.string(), z.number(), z.boolean()])),
+  revision: z.string(),
+  models: z.array(ArmModel),
+  /** It reads the reference patch, so it is an experimental control and no real retriever. */
+  uses_answer: z.boolean(),
+});
+export type ArmIdentity = z.infer<typeof ArmIdentity>;
+
+/** What a reader must know about an arm beside its label, such as "stand-in: all-MiniLM-L6-v2". */
+export function armNotes(arm: ArmIdentity): string[] {
+  const models = arm.models.map((model) => (model.stand_in ? `stand-in: ${model.name}` : model.name));
+  return arm.uses_answer ? ["uses the answer", ...models] : models;
+}
+
+/** A safe folder name for a label. It is never parsed back. */
+export function armFolder(label: string): string {
+  return `${slugOf(label) || "arm"}-${sha256(label).slice(0, 8)}`;
+}
+
+export function slugOf(text: string): string {
+  return text
+    .toLowerCase()
+    .replace(/[^a-z0-9.]+/g, "-")
+    .slice(0, 48)
+    .replace(/^[-.]+|[-.]+$/g, "");
+}

@@ -1,0 +1,80 @@
+import { z } from "zod";
+import { canonicalJson, hashOf } from "../io/hash.ts";
+
+/** The version of the run folder's layout and of every record in it. */
+export const FORMAT_VERSION = 1;
+
+/** Null leaves a setting to the server. */
+export const Sampling = z.object({
+  temperature: z.number().nullable(),
+  top_p: z.number().nullable(),
+  max_tokens: z.number().nullable(),
+  /** Further fields for every request, such as `chat_template_kwargs`. */
+  extra: z.record(z.string(), z.json()),
+});
+export type Sampling = z.infer<typeof Sampling>;
+
+/** What is frozen for all the trials of a run. Not the selection, arms, seed, addresses, keys or concurrency. */
+export const Setup = z.object({
+  agent: z.object({
+    name: z.string(),
+    version: z.string(),
+    options: z.record(z.string(), z.json()),
+    /** The hash of its prompts and tool schemas. */
+    prompts: z.string(),
+    uses_answer: z.boolean(),
+  }),
+  /** Null for an agent that has no model. */
+  model: z
+    .object({
+      name: z.string(),
+      revision: z.string().nullable(),
+      context_limit: z.number().nullable(),
+      sampling: Sampling,
+    })
+    .nullable(),
+  /** Per trial, such as `max_rounds` and `command_seconds`. Null is no limit. */
+  limits: z.record(z.string(), z.number().nullable()),
+  sandbox: z.enum(["docker", "local"]),
+  grader: z.string(),
+});
+export type Setup = z.infer<typeof Setup>;
+
+/** run.json. It is written once and never again. */
+export const Run = z.object({
+  format_version: z.literal(FORMAT_VERSION),
+  /** Only a run of an agent has a setup and a fingerprint. */
+  kind: z.enum(["agent", "retrieval", "imported"]),
+  setup: Setup.nullable(),
+  fingerprint: z.string().nullable(),
+  created_at: z.string(),
+  bench_version: z.string(),
+});
+export type Run = z.infer<typeof Run>;
+
+/** plan.json: what the latest command asked for, by which a reader knows that trials are still pending. */
+export const Plan = z.object({
+  dataset: z.string(),
+  arms: z.array(z.string()),
+  instances: z.array(z.string()),
+  repeats: z.number(),
+});
+export type Plan = z.infer<typeof Plan>;
+
+export function fingerprintOf(setup: Setup): string {
+  return hashOf(setup).slice(0, 16);
+}
+
+/** The fields in which two JSON values differ, each as `path: before -> after`. */
+export function differences(before: unknown, after: unknown, path = ""): string[] {
+  if (isObject(before) && isObject(after)) {
+    const keys = new Set([...Object.keys(before), ...Object.keys(after)]);
+    return [...keys].flatMap((key) => differences(before[key], after[key], path ? `${path}.${key}` : key));
+  }
+  const [was, is] = [before, after].map((value) => canonicalJson(value) ?? "absent");
+  return was === is ? [] : [`${path}: ${was} -> ${is}`];
+}
+
+function isObject(value: unknown): value is Record<string, unknown> {
+  return typeof value === "object" && value !== null;
+}

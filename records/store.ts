@@ -1,0 +1,116 @@
+import { existsSync } from "node:fs";
+import { join, resolve } from "node:path";
+import { writeAtomic, writeJson } from "../io/atomic.ts";
+import { InputError, messageOf } from "../io/errors.ts";
+import { tryLock } from "../io/lock.ts";
+import { VERSION } from "../io/package.ts";
+import type { ArmIdentity } from "./arm.ts";
+import { type Artifact, readRun, type StoredRun, trialDir } from "./read.ts";
+import { differences, FORMAT_VERSION, fingerprintOf, type Plan, type Run, type Setup } from "./run.ts";
+import { type InstanceFacts, keyOf, type Trial } from "./trial.ts";
+
+/** What a command is about to add to a run. */
+export interface RunRequest {
+  readonly runsDir: string;
+  readonly name: string;
+  readonly kind: Run["kind"];
+  readonly setup: Setup | null;
+  readonly arms: readonly ArmIdentity[];
+  readonly instances: readonly InstanceFacts[];
+}
+
+export type Artifacts = Partial<Record<Artifact, string | Uint8Array>>;
+
+/** The one writer of a run folder. */
+export interface Store {
+  /** The run as it was when opened. */
+  readonly stored: StoredRun;
+  savePlan(plan: Plan): Promise<void>;
+  /** The artifacts go first and trial.json last, so a trial on disk always has its files. */
+  save(trial: Trial, artifacts?: Artifacts): Promise<void>;
+  close(): Promise<void>;
+}
+
+/** Creates or resumes a run. Refuses a second writer, and anything that would mix unlike results. */
+export async function openStore(request: RunRequest): Promise<Store> {
+  const dir = runDirOf(request.runsDir, request.name);
+  const lock = await tryLock(join(dir, ".lock")).catch((error: unknown) => {
+    throw new InputError(`Cannot write to ${dir}: ${messageOf(error)}. Choose another folder with --runs.`);
+  });
+  if (!lock.held) {
+    throw new InputError(`${dir} is in use by ${lock.holder}. Wait for it, or choose another --name.`);
+  }
+  try {
+    if (!existsSync(join(dir, "run.json"))) await writeJson(join(dir, "run.json"), newRun(request), DURABLE);
+    const stored = readRun(dir);
+    refuseMixing(stored, request);
+    return {
+      stored,
+      savePlan: (plan) => writeJson(join(dir, "plan.json"), plan),
+      async save(trial, artifacts = {}) {
+        const folder = trialDir(dir, keyOf(trial));
+        await Promise.all(
+          Object.entries(artifacts).map(([name, data]) => writeAtomic(join(folder, name), data, DURABLE)),
+        );
+        // Only an agent's work is dear enough to wait for the disk.
+        await writeJson(join(folder, "trial.json"), trial, { flush: request.kind === "agent" });
+      },
+      close: lock.release,
+    };
+  } catch (error) {
+    await lock.release();
+    throw error;
+  }
+}
+
+const DURABLE = { flush: true };
+
+export function runDirOf(runsDir: string, name: string): string {
+  // biome-ignore lint/suspicious/noControlCharactersInRegex: they are what it refuses
+  if (!name.trim() || name.startsWith(".") || name.length > 120 || /[/\\\x00-\x1f]/.test(name)) {
+    throw new InputError(
+      `"${name}" cannot name a run. Give --name a plain folder name, and its parent to --runs.`,
+    );
+  }
+  return resolve(runsDir, name);
+}
+
+function newRun({ kind, setup }: RunRequest): Run {
+  return {
+    format_version: FORMAT_VERSION,
+    kind,
+    setup,
+    fingerprint: setup && fingerprintOf(setup),
+    created_at: new Date().toISOString(),
+    bench_version: VERSION,
+  };
+}
+
+const HOLDS = { agent: "an agent's trials", retrieval: "retrieval results", imported: "imported results" };
+
+export function refuseMixing({ name, run, trials }: StoredRun, request: RunRequest): void {
+  const refuse = (what: string, fields: string[], remedy: string): never => {
+    const list = fields.map((field) => `\n  ${field}`).join("");
+    throw new InputError(`The run "${name}" ${what}${list}\n${remedy}`);
+  };
+  if (run.kind !== request.kind) refuse(`holds ${HOLDS[run.kind]}.`, [], "Choose another --name.");
+  const changed = differences(run.setup, request.setup);
+  if (changed.length) refuse("has another setup:", changed, "Restore these, or choose another --name.");
+
+  const storedArms = new Map(trials.map((trial) => [trial.arm.label, trial.arm]));
+  for (const arm of request.arms) {
+    const fields = differences(storedArms.get(arm.label) ?? arm, arm);
+    if (fields.length) {
+      const remedy = "Give the new arm its own label (name:label=NEW), or choose another --name.";
+      refuse(`already has a different arm called "${arm.label}":`, fields, remedy);
+    }
+  }
+  const storedHashes = new Map(trials.map((trial) => [trial.instance.id, trial.instance.hash]));
+  for (const { id, hash } of request.instances) {
+    const before = storedHashes.get(id);
+    if (before && hash && before !== hash) {
+      const what = `has another version of ${id}: its statement, patches, test lists or script differ.`;
+      refuse(what, [], "Use the data set that the run started with, or choose another --name.");
+    }
+  }
+}

@@ -1,0 +1,61 @@
+import { z } from "zod";
+
+// The part of Harbor's Agent Trajectory Interchange Format that we write. Its validator rejects unknown
+// keys, so whatever is ours goes under `extra`.
+export const ATIF_VERSION = "ATIF-v1.8";
+
+const Extra = z.record(z.string(), z.unknown());
+
+export const StepToolCall = z.object({
+  tool_call_id: z.string(),
+  function_name: z.string(),
+  arguments: z.record(z.string(), z.unknown()),
+});
+export type StepToolCall = z.infer<typeof StepToolCall>;
+
+export const Step = z.object({
+  /** Counts from 1, with no gaps. */
+  step_id: z.number(),
+  source: z.enum(["system", "user", "agent"]),
+  message: z.string(),
+  timestamp: z.string().optional(),
+  model_name: z.string().optional(),
+  reasoning_content: z.string().optional(),
+  tool_calls: z.array(StepToolCall).optional(),
+  /** A result's `source_call_id` names a call of the same step. */
+  observation: z
+    .object({ results: z.array(z.object({ source_call_id: z.string().optional(), content: z.string() })) })
+    .optional(),
+  metrics: z
+    .object({
+      prompt_tokens: z.number().optional(),
+      completion_tokens: z.number().optional(),
+      cached_tokens: z.number().optional(),
+    })
+    .optional(),
+  extra: Extra.optional(),
+});
+export type Step = z.infer<typeof Step>;
+
+/** trajectory.json. Each agent step is one round. */
+export const Trajectory = z.object({
+  schema_version: z.string(),
+  session_id: z.string(),
+  agent: z.object({
+    name: z.string(),
+    version: z.string(),
+    model_name: z.string().optional(),
+    tool_definitions: z.array(z.unknown()).optional(),
+  }),
+  steps: z.array(Step),
+  final_metrics: z
+    .object({
+      total_prompt_tokens: z.number().optional(),
+      total_completion_tokens: z.number().optional(),
+      total_cached_tokens: z.number().optional(),
+      total_steps: z.number().optional(),
+    })
+    .optional(),
+  extra: Extra.optional(),
+});
+export type Trajectory = z.infer<typeof Trajectory>;

@@ -1,0 +1,164 @@
+import { z } from "zod";
+import { ArmIdentity } from "./arm.ts";
+import { addCounts, Tokens } from "./usage.ts";
+
+/** Ids name folders, so they are held to what every file system takes. */
+export const InstanceId = z
+  .string()
+  .regex(/^[A-Za-z0-9][\w.+-]{0,199}$/, "expected an id such as django__django-11099");
+
+const line = z.number().int().positive();
+
+/** A place in the base commit. Lines count from 1 and both ends are included; without them, the whole file. */
+export const Hit = z.object({
+  path: z.string(),
+  start_line: line.optional(),
+  end_line: line.optional(),
+  score: z.number().optional(),
+});
+export type Hit = z.infer<typeof Hit>;
+
+export const LineRange = z.object({ path: z.string(), start_line: line, end_line: line });
+export type LineRange = z.infer<typeof LineRange>;
+
+/** What tables need to know about an instance. Results imported without a data set have only the id. */
+export const InstanceFacts = z.object({
+  id: InstanceId,
+  repo: z.string(),
+  difficulty: z.string().nullable(),
+  hash: z.string().nullable(),
+  gold_files: z.array(z.string()),
+  gold_ranges: z.array(LineRange),
+});
+export type InstanceFacts = z.infer<typeof InstanceFacts>;
+
+/** What an arm found for one trial, and what that cost. */
+export const RetrievalRecord = z.object({
+  hits: z.array(Hit),
+  /** The distinct paths of `hits`, best first. */
+  files: z.array(z.string()),
+  /** Those of `files` that the base commit does not have. */
+  missing: z.array(z.string()),
+  /** The exact block that went into the prompt. Empty for an empty list. */
+  context: z.string(),
+  /** The retriever's own chat tokens. */
+  tokens: Tokens,
+  embedding_tokens: z.number().nullable(),
+  turns: z.number().nullable(),
+  seconds: z.number(),
+  flags: z.array(z.string()),
+});
+export type RetrievalRecord = z.infer<typeof RetrievalRecord>;
+
+export const StopReason = z.enum([
+  "finished",
+  "max_rounds",
+  "context_overflow",
+  "stuck",
+  "format_errors",
+  "budget",
+  "timeout",
+]);
+export type StopReason = z.infer<typeof StopReason>;
+
+const Spent = z.object({ rounds: z.number(), tokens: z.number().nullable() });
+
+/** An episode's rounds and tokens, split by what each round did. */
+export const Activity = z.object({
+  searching: Spent,
+  editing: Spent,
+  testing: Spent,
+  other: Spent,
+  /** Spent in the rounds before the one that first opened a gold file. Null if none was opened. */
+  before_gold: Spent.nullable(),
+});
+export type Activity = z.infer<typeof Activity>;
+
+/** What the agent did. Null stands for what an import did not say, or for an agent that has no model. */
+export const EpisodeRecord = z.object({
+  stop_reason: StopReason.nullable(),
+  rounds: z.number().nullable(),
+  /** The rounds whose reply the agent could not use. */
+  format_errors: z.number().nullable(),
+  tokens: Tokens,
+  /** The prompt of the first round. Less the baseline's, it is what the context costs in each round. */
+  first_prompt_tokens: z.number().nullable(),
+  activity: Activity.nullable(),
+  model_seconds: z.number().nullable(),
+  tool_seconds: z.number().nullable(),
+  image_digest: z.string().nullable(),
+  /** The hash of patch.diff, by which a damaged patch is told from an empty one. */
+  patch_sha256: z.string().nullable(),
+  flags: z.array(z.string()),
+});
+export type EpisodeRecord = z.infer<typeof EpisodeRecord>;
+
+export const UnresolvedReason = z.enum(["tests_failed", "empty_patch", "patch_rejected", "tests_timed_out"]);
+export type UnresolvedReason = z.infer<typeof UnresolvedReason>;
+
+const TestTally = z.object({ passed: z.number(), failed: z.number() });
+
+export const GradingRecord = z.object({
+  /** Null when the tests did not run or their log was unusable. */
+  tests: z.object({ fail_to_pass: TestTally, pass_to_pass: TestTally }).nullable(),
+  image_digest: z.string().nullable(),
+  seconds: z.number(),
+  flags: z.array(z.string()),
+});
+export type GradingRecord = z.infer<typeof GradingRecord>;
+
+export const Outcome = z.enum(["resolved", "unresolved", "error"]);
+export type Outcome = z.infer<typeof Outcome>;
+
+/** trial.json: one arm on one instance, once. It holds all that a table needs. */
+export const Trial = z.object({
+  instance: InstanceFacts,
+  arm: ArmIdentity,
+  /** Counts from 1. */
+  repeat: z.number().int().positive(),
+  /** Where the model's replies came from. */
+  source: z.enum(["live", "replay", "imported"]),
+  /** Null while a saved episode waits for its verdict, and in a run of retrieval alone. */
+  outcome: Outcome.nullable(),
+  reason: UnresolvedReason.nullable(),
+  /** The fault of the machinery behind an `error` outcome. */
+  error: z.object({ stage: z.enum(["retrieval", "agent", "grading"]), message: z.string() }).nullable(),
+  retrieval: RetrievalRecord.nullable(),
+  episode: EpisodeRecord.nullable(),
+  grading: GradingRecord.nullable(),
+  /** Spent in attempts that a fault cut short. They are paid for, but count in no comparison. */
+  abandoned_tokens: Tokens,
+  started_at: z.string().nullable(),
+  finished_at: z.string().nullable(),
+  host: z.string().nullable(),
+});
+export type Trial = z.infer<typeof Trial>;
+
+export interface TrialKey {
+  readonly arm: string;
+  readonly instance_id: string;
+  readonly repeat: number;
+}
+
+export function keyOf(trial: Trial): TrialKey {
+  return { arm: trial.arm.label, instance_id: trial.instance.id, repeat: trial.repeat };
+}
+
+/** A key as a string, for maps. */
+export function trialId(key: TrialKey): string {
+  return `${key.instance_id}/${key.repeat}/${key.arm}`;
+}
+
+export function isGraded(trial: Trial): boolean {
+  return trial.outcome === "resolved" || trial.outcome === "unresolved";
+}
+
+/** The doubts recorded beside the verdict, from every stage. */
+export function flagsOf(trial: Trial): string[] {
+  return [...new Set([trial.retrieval, trial.episode, trial.grading].flatMap((stage) => stage?.flags ?? []))];
+}
+
+/** The agent's tokens plus the retriever's own chat tokens. */
+export function netTokens(trial: Trial): number | null {
+  return addCounts(trial.episode?.tokens.total ?? null, trial.retrieval ? trial.retrieval.tokens.total : 0);
+}
