@@ -1,0 +1,49 @@
+import type { InstanceFacts } from "../records/trial.ts";
+import { changedRanges, parsePatch } from "./patch.ts";
+
+/** All that an agent or a retriever may know about an instance. */
+export interface Task {
+  readonly instance_id: string;
+  readonly repo: string;
+  readonly base_commit: string;
+  readonly problem_statement: string;
+}
+
+/** How a patch is judged. */
+export interface Evaluation {
+  readonly image: string;
+  readonly eval_script: string;
+  readonly log_parser: string;
+  readonly eval_type: "pass_and_fail" | "fail_only";
+  readonly test_patch: string;
+  readonly fail_to_pass: readonly string[];
+  readonly pass_to_pass: readonly string[];
+}
+
+/** A task with its answer. Only grading, metrics and the controls that are marked as using the answer get one. */
+export interface Instance {
+  readonly task: Task;
+  /** The reference patch. */
+  readonly patch: string;
+  /** Null when the row does not say how to run its tests. Retrieval can still be scored on it. */
+  readonly evaluation: Evaluation | null;
+  readonly difficulty: string | null;
+  /** Of everything that bears on a result. Trials are never compared across hashes. */
+  readonly hash: string;
+}
+
+/** The old-side paths that the reference patch changes or deletes. */
+export function goldFiles(instance: Instance): string[] {
+  return [...new Set(parsePatch(instance.patch).flatMap((file) => file.oldPath ?? []))];
+}
+
+export function factsOf(instance: Instance): InstanceFacts {
+  return {
+    id: instance.task.instance_id,
+    repo: instance.task.repo,
+    difficulty: instance.difficulty,
+    hash: instance.hash,
+    gold_files: goldFiles(instance),
+    gold_ranges: parsePatch(instance.patch).flatMap(changedRanges),
+  };
+}

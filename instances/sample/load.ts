@@ -1,0 +1,44 @@
+import { readdir, readFile } from "node:fs/promises";
+import { join } from "node:path";
+import type { Cache } from "../../io/cache.ts";
+import { evalScript, type Recipe } from "../eval-script.ts";
+import type { Instance } from "../instance.ts";
+import { InstanceRow } from "../row.ts";
+import { SAMPLE_REPO, SUITE_DIR, sampleRepository } from "./repository.ts";
+
+/** Any image with bash, git and Python 3 will do: one that has no /testbed is given the repository. */
+const IMAGE = "library/python:3.12-bookworm";
+
+const RECIPE: Recipe = {
+  logParser: "parse_log_pytest",
+  test: "python3 tests/run.py",
+  activate: [],
+  prepare: [],
+  install: [],
+  last: [],
+  directive: (path) => path,
+};
+
+/** The bundled suite: issues in a small Python library of our own. */
+export async function loadSample(cache: Cache): Promise<Instance[]> {
+  const { commit } = await sampleRepository(cache);
+  const ids = (await readdir(join(SUITE_DIR, "tasks"))).filter((id) => !id.startsWith(".")).sort();
+  return Promise.all(
+    ids.map(async (id) => {
+      const read = (name: string): Promise<string> => readFile(join(SUITE_DIR, "tasks", id, name), "utf8");
+      const testPatch = await read("test.patch");
+      return InstanceRow.parse({
+        ...JSON.parse(await read("tests.json")),
+        instance_id: id,
+        repo: SAMPLE_REPO,
+        base_commit: commit,
+        problem_statement: await read("problem_statement.md"),
+        patch: await read("gold.patch"),
+        test_patch: testPatch,
+        image: IMAGE,
+        eval_script: evalScript(RECIPE, commit, testPatch),
+        log_parser: RECIPE.logParser,
+      });
+    }),
+  );
+}

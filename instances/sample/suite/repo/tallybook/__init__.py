@@ -1,0 +1,3 @@
+"""Invoicing and double-entry bookkeeping."""
+
+__version__ = "0.4.0"

@@ -1,0 +1,1 @@
+"""Documents sent to customers, and their payments."""

@@ -1,0 +1,1 @@
+"""Exact amounts in a currency."""

@@ -1,0 +1,1 @@
+"""Readers for text from banks and spreadsheets."""

@@ -1,0 +1,1 @@
+"""Summaries of invoices and of the books."""
