@@ -1,0 +1,52 @@
+import { z } from "zod";
+import type { ChatMessage, ChatReply, ToolCall, ToolDefinition } from "./chat.ts";
+
+/** A tool whose JSON schema comes from the zod schema that checks its arguments. */
+export function defineTool(name: string, description: string, schema: z.ZodType): ToolDefinition {
+  const { $schema: _, ...parameters } = z.toJSONSchema(schema, {
+    io: "input",
+    // zod bounds every integer by the largest safe one, which only costs tokens.
+    override({ jsonSchema }) {
+      if (jsonSchema.maximum === Number.MAX_SAFE_INTEGER) delete jsonSchema.maximum;
+      if (jsonSchema.minimum === Number.MIN_SAFE_INTEGER) delete jsonSchema.minimum;
+    },
+  });
+  return { type: "function", function: { name, description, parameters } };
+}
+
+/** A call's arguments, or undefined if they are not a JSON object. No arguments at all are an empty one. */
+export function argumentsOf(call: ToolCall): Record<string, unknown> | undefined {
+  try {
+    const value = JSON.parse(call.arguments.trim() || "{}");
+    return typeof value === "object" && value !== null && !Array.isArray(value) ? value : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+/** A reply as it goes back into the history. Servers reject every later request if it holds invalid JSON. */
+export function assistantMessage({ content, tool_calls }: ChatReply): ChatMessage {
+  if (tool_calls.length === 0) return { role: "assistant", content };
+  return {
+    role: "assistant",
+    content,
+    tool_calls: tool_calls.map((call) => ({
+      id: call.id,
+      type: "function",
+      function: { name: call.name, arguments: (argumentsOf(call) && call.arguments.trim()) || "{}" },
+    })),
+  };
+}
+
+export function toolMessage(call: ToolCall, content: string): ChatMessage {
+  return { role: "tool", tool_call_id: call.id, content };
+}
+
+export function textOf({ content }: ChatMessage): string {
+  return typeof content === "string" ? content : (content ?? []).map((part) => part.text ?? "").join("");
+}
+
+/** Whether a reply holds a tool call as plain text, which means that the server's parser missed it. */
+export function hasUnparsedCall({ content, tool_calls }: ChatReply): boolean {
+  return tool_calls.length === 0 && /<tool_call>|<function=|\[TOOL_CALLS\]|<\|python_tag\|>/.test(content);
+}

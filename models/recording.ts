@@ -1,0 +1,103 @@
+import { existsSync } from "node:fs";
+import { readFile, rm } from "node:fs/promises";
+import { join } from "node:path";
+import { z } from "zod";
+import { writeJson } from "../io/atomic.ts";
+import { codeOf, InputError, messageOf } from "../io/errors.ts";
+import { hashOf } from "../io/hash.ts";
+import { parseRow, readRows } from "../io/rows.ts";
+import { armFolder } from "../records/arm.ts";
+import { type CallScope, type ChatProvider, ChatReply } from "./chat.ts";
+
+// A recording is a folder: <role>.json names the model, and each reply is
+// <arm folder>/<instance>/<repeat>/<role>/<call number>.json.
+
+type Role = CallScope["role"];
+
+const Header = z.object({
+  format_version: z.literal(1),
+  model: z.string(),
+  context_limit: z.number().nullable(),
+});
+
+/** A null reply is a context overflow. */
+const Entry = z.object({ request_hash: z.string(), reply: ChatReply.nullable() });
+
+/** The same model, with every reply also written under `dir`. */
+export async function recordTo(dir: string, role: Role, live: ChatProvider): Promise<ChatProvider> {
+  const path = join(dir, `${role}.json`);
+  const earlier = existsSync(path) ? (await readHeader(dir, role)).model : live.name;
+  if (earlier !== live.name) {
+    throw new InputError(
+      `${dir} holds replies of ${earlier}, not of ${live.name}. Give --record a new folder.`,
+    );
+  }
+  await writeJson(path, { format_version: 1, model: live.name, context_limit: live.contextLimit });
+  return {
+    ...live,
+    open(scope) {
+      const model = live.open(scope);
+      const folder = folderOf(dir, scope);
+      let cleared: Promise<void> | undefined;
+      let calls = 0;
+      return {
+        async complete(request, signal) {
+          const [call, request_hash] = [++calls, hashOf(request)];
+          // An earlier attempt at this trial may have gone on for longer.
+          cleared ??= rm(folder, { recursive: true, force: true });
+          await cleared;
+          const completion = await model.complete(request, signal);
+          const reply = completion.ok ? completion.reply : null;
+          await writeJson(join(folder, `${call}.json`), { request_hash, reply });
+          return completion;
+        },
+      };
+    },
+  };
+}
+
+/**
+ * Serves recorded replies by call number. Tool output holds times and addresses, so requests rarely repeat
+ * to the letter: a differing one is marked, not refused.
+ */
+export async function replayFrom(dir: string, role: Role): Promise<ChatProvider> {
+  const header = await readHeader(dir, role);
+  return {
+    name: header.model,
+    contextLimit: header.context_limit,
+    source: "replay",
+    open(scope) {
+      let calls = 0;
+      return {
+        async complete(request) {
+          const [path, hash] = [join(folderOf(dir, scope), `${++calls}.json`), hashOf(request)];
+          const { request_hash, reply } = await readEntry(path);
+          if (reply === null) return { ok: false, stop: "context_overflow" };
+          return { ok: true, reply, diverged: request_hash !== hash };
+        },
+      };
+    },
+  };
+}
+
+function folderOf(dir: string, { arm, instance_id, repeat, role }: CallScope): string {
+  return join(dir, armFolder(arm), instance_id, String(repeat), role);
+}
+
+async function readHeader(dir: string, role: Role): Promise<z.infer<typeof Header>> {
+  const path = join(dir, `${role}.json`);
+  if (!existsSync(path)) {
+    throw new InputError(`${dir} holds no recording of the ${role}'s model. Make one with --record.`);
+  }
+  const [row = { value: undefined, where: "line 1" }] = await readRows(path, "recording");
+  return parseRow(Header, row, path);
+}
+
+async function readEntry(path: string): Promise<z.infer<typeof Entry>> {
+  try {
+    return Entry.parse(JSON.parse(await readFile(path, "utf8")));
+  } catch (error) {
+    if (codeOf(error) === "ENOENT") throw new Error(`The recording has no reply at ${path}.`);
+    throw new Error(`The recorded reply ${path} is damaged: ${messageOf(error)}`);
+  }
+}
