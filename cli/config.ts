@@ -1,0 +1,69 @@
+import type { Command, Option } from "commander";
+import { InputError, messageOf } from "../io/errors.ts";
+import { didYouMean } from "../io/suggest.ts";
+import { readText } from "../io/text.ts";
+
+/**
+ * The arguments, with the flags of a `--config` file added where the command line does not give them.
+ * They become ordinary arguments, so both are checked in one place. One file can serve several commands:
+ * each takes the flags that it knows.
+ */
+export async function withConfigFile(program: Command, args: string[]): Promise<string[]> {
+  const at = args.findLastIndex((arg) => arg === "--config" || arg.startsWith("--config="));
+  const path = args[at] === "--config" ? args[at + 1] : args[at]?.slice("--config=".length);
+  const named = program.commands.find((command) => command.name() === args[0]);
+  const command = named ?? program.commands.find((each) => each.name() === "run");
+  if (path === undefined || !command) return args;
+
+  const allOptions = program.commands.flatMap((each) => each.options);
+  const typed = new Set(args.map((arg) => arg.split("=")[0]));
+  const added = Object.entries(await readConfig(path)).flatMap(([key, value]) => {
+    const name = key
+      .trim()
+      .replace(/^--/, "")
+      .replace(/([a-z])([A-Z])/g, "$1-$2")
+      .replaceAll("_", "-")
+      .toLowerCase();
+    const matches = (option: Option): boolean =>
+      option.long === `--${name}` || option.long === `--no-${name}`;
+    if (!allOptions.some(matches)) {
+      const hint = /key|token$/.test(name)
+        ? " Keys come from the environment only."
+        : didYouMean(
+            name,
+            allOptions.map((option) => option.name()),
+          );
+      throw new InputError(`${path}: "${key}" is not a flag.${hint}`);
+    }
+    const option = command.options.find(matches);
+    if (!option || value === null || typed.has(option.long) || typed.has(option.short ?? "--")) return [];
+    return asArguments(option, name, value, path);
+  });
+  return [...args, ...added];
+}
+
+async function readConfig(path: string): Promise<object> {
+  const [{ parse }, text] = await Promise.all([import("yaml"), readText(path, "config file")]);
+  let config: unknown;
+  try {
+    config = parse(text, { logLevel: "error" }) ?? {};
+  } catch (error) {
+    throw new InputError(`${path} is not valid YAML: ${messageOf(error).split(/:?\n/)[0]}.`);
+  }
+  if (typeof config === "object" && config !== null && !Array.isArray(config)) return config;
+  throw new InputError(`${path} must hold "flag: value" lines, such as "n: 50".`);
+}
+
+function asArguments(option: Option, name: string, value: unknown, path: string): string[] {
+  if (!option.required && !option.optional) {
+    const on = /^(true|yes|on|1)$/i.test(String(value));
+    if (!on && !/^(false|no|off|0)$/i.test(String(value))) {
+      throw new InputError(`${path}: "${name}" must be true or false, not ${JSON.stringify(value)}.`);
+    }
+    // "baseline: false" means --no-baseline.
+    return on === (option.long === `--${name}`) ? [option.long ?? ""] : [];
+  }
+  return [value]
+    .flat()
+    .map((item) => `${option.long}=${typeof item === "object" ? JSON.stringify(item) : item}`);
+}

@@ -1,0 +1,87 @@
+import { type Command, InvalidArgumentError } from "commander";
+
+// The flags that several commands share, each group with the type of its parsed values.
+
+export interface DatasetFlags {
+  readonly dataset: string;
+  readonly instance?: string[];
+  readonly n?: number;
+  readonly seed: number;
+  readonly repos?: string;
+  readonly cache?: string;
+}
+
+export function addDatasetFlags(command: Command): Command {
+  return command
+    .optionsGroup("Instances:")
+    .option(
+      "--dataset <name>",
+      "verified, lite, tuning, sample, or a parquet, JSONL or JSON file",
+      "verified",
+    )
+    .option("--n <count>", "take this many, spread over the repositories (default: all)", wholeNumber(1))
+    .option("--instance <id...>", "take only these", commaList)
+    .option("--seed <number>", "seeds the selection and the order of arms", wholeNumber(0), 0)
+    .option("--repos <dir>", "read repositories named owner__name from here instead of cloning them")
+    .option("--cache <dir>", "for downloads, indexes and verdicts (default: the user's cache folder)")
+    .optionsGroup("Options:");
+}
+
+export interface ArmFlags {
+  /** Each is a list of arms, or from a config file one arm as a JSON object. */
+  readonly retriever?: string[];
+}
+
+export function addArmFlags(command: Command): Command {
+  return command
+    .optionsGroup("Arms:")
+    .option("--retriever <arms>", "such as bm25:k=5,codegrep:inject=snippets", repeated)
+    .optionsGroup("Options:");
+}
+
+/** Their values are the `ModelSettings` of the same names. */
+export function addModelFlags(command: Command): Command {
+  return command
+    .optionsGroup("Models:")
+    .option(
+      "--base-url <url>",
+      "an OpenAI-compatible server (default: $OPENAI_BASE_URL); key: $OPENAI_API_KEY",
+    )
+    .option("--model <name>", "the agent's model (default: the server's only one)")
+    .option("--retriever-base-url <url>", "codegrep's server (default: the agent's); key: $RETRIEVER_API_KEY")
+    .option("--retriever-model <name>", "codegrep's model (default: the agent's)")
+    .option("--embedding-base-url <url>", "jina's embeddings server; key: $EMBEDDING_API_KEY")
+    .option("--embedding-model <name>", "jina's model, on that server or else an ONNX one in process")
+    .option("--record <dir>", "store the chat models' replies")
+    .option("--replay <dir>", "serve stored replies instead of calling a server")
+    .optionsGroup("Options:");
+}
+
+export function wholeNumber(least: number): (text: string) => number {
+  return (text) => {
+    const value = numberIn(text);
+    if (Number.isSafeInteger(value) && value >= least) return value;
+    throw new InvalidArgumentError(`Expected a whole number, ${least} or more.`);
+  };
+}
+
+export function numberFrom(least: number, most = Infinity): (text: string) => number {
+  return (text) => {
+    const value = numberIn(text);
+    if (Number.isFinite(value) && value >= least && value <= most) return value;
+    const range = most === Infinity ? `${least} or more` : `from ${least} to ${most}`;
+    throw new InvalidArgumentError(`Expected a number, ${range}.`);
+  };
+}
+
+export function repeated(value: string, earlier: string[] = []): string[] {
+  return [...earlier, value];
+}
+
+export function commaList(value: string, earlier: string[] = []): string[] {
+  return [...earlier, ...value.split(/[\s,]+/).filter(Boolean)];
+}
+
+function numberIn(text: string): number {
+  return text.trim() ? Number(text.replaceAll("_", "")) : Number.NaN;
+}

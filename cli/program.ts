@@ -1,0 +1,19 @@
+import { Command } from "commander";
+import { VERSION } from "../io/package.ts";
+
+/** Each adds one command, and loads its heavy modules only when it runs, so that --help is instant. */
+const COMMANDS: ((program: Command) => void)[] = [];
+
+export function buildProgram(): Command {
+  const program = new Command("bench")
+    .description("Does this retriever make a frozen coding agent better or cheaper on SWE-bench Verified?")
+    .version(VERSION)
+    .enablePositionalOptions()
+    .exitOverride()
+    .showHelpAfterError("Add --help to see the flags.");
+  for (const add of COMMANDS) add(program);
+  for (const command of program.commands) {
+    command.option("--config <file>", "a YAML file of flags; those on the command line win");
+  }
+  return program;
+}

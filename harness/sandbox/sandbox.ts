@@ -1,0 +1,84 @@
+import type { Readable, Writable } from "node:stream";
+import type { Commit } from "../../instances/repositories.ts";
+
+/** Where the repository is, in every sandbox. */
+export const WORKDIR = "/testbed";
+
+export interface SandboxSpec {
+  readonly image: string;
+  /** Checked out into the working folder if the image has none. */
+  readonly commit: Commit;
+  /** Grading has the network, as it does officially. An agent never has. */
+  readonly network: boolean;
+  readonly memoryBytes?: number;
+  readonly maxProcesses?: number;
+  /** Docker volumes, mounted read-only. */
+  readonly volumes?: readonly { readonly name: string; readonly path: string }[];
+}
+
+/** A source of fresh sandboxes. */
+export interface Sandboxes {
+  readonly kind: "docker" | "local";
+  /** The digest of an image, which is pulled if absent. Null where there are no images. */
+  digestOf(image: string, signal: AbortSignal): Promise<string | null>;
+  open(spec: SandboxSpec, signal: AbortSignal): Promise<Sandbox>;
+  /** Closes every sandbox that is still open. */
+  close(): Promise<void>;
+}
+
+/**
+ * A place to run things in a repository. A command that fails or passes a limit gives a result that says so.
+ * Only a broken sandbox throws.
+ */
+export interface Sandbox {
+  readonly imageDigest: string | null;
+  /** A folder outside the repository, for our own files. */
+  readonly scratch: string;
+  /** Runs a command in the one persistent shell, which has the image's conda environment active. */
+  shell(command: string, limits: CommandLimits): Promise<ShellResult>;
+  /** Runs a bash script of any size in a new process, from the working folder, with no input and no conda. */
+  exec(script: string, limits: CommandLimits): Promise<CommandResult>;
+  /** Starts a two-way process in the working folder. */
+  spawn(argv: readonly string[]): Promise<Process>;
+  /** At most `maxBytes` from the start of a file. Null if it is not a readable, regular file. */
+  read(path: string, maxBytes: number, signal: AbortSignal): Promise<Buffer | null>;
+  /** Makes parent folders and keeps an existing file's mode. Returns why it could not, or null if it did. */
+  write(path: string, bytes: Uint8Array, signal: AbortSignal): Promise<string | null>;
+  /** Ends every process, the shell too. The files stay. */
+  killAll(): Promise<void>;
+  close(): Promise<void>;
+}
+
+export interface CommandLimits {
+  readonly seconds: number;
+  /** Longer output keeps its start and its end, around a note of what was cut. 1 MiB by default. */
+  readonly maxBytes?: number;
+  readonly signal: AbortSignal;
+}
+
+export interface CommandResult {
+  /** Null if it timed out. */
+  readonly exitCode: number | null;
+  /** Stdout and stderr, in the order in which they were written. */
+  readonly output: Buffer;
+  readonly truncated: boolean;
+}
+
+export interface ShellResult extends CommandResult {
+  /** The shell's folder afterwards. */
+  readonly cwd: string;
+  /** The shell died, so the next command gets a new one, without this one's folder and variables. */
+  readonly restarted: boolean;
+}
+
+export interface Process {
+  /** Never rely on ending it: Docker may not pass that on. */
+  readonly stdin: Writable;
+  /** Both must be read, or the process stalls. */
+  readonly stdout: Readable;
+  readonly stderr: Readable;
+  /** Waits for the exit code. Call it once the process has signalled its end, or stdout has ended. */
+  exitCode(): Promise<number>;
+  /** Lets go of the streams. It does not end the process. */
+  detach(): void;
+}

@@ -1,0 +1,62 @@
+import type { z } from "zod";
+import type { Instance, Task } from "../instances/instance.ts";
+import type { Repositories } from "../instances/repositories.ts";
+import type { Snapshot } from "../instances/snapshot.ts";
+import type { Cache } from "../io/cache.ts";
+import type { ModelSettings } from "../models/connect.ts";
+import type { ArmIdentity, ArmModel } from "../records/arm.ts";
+import type { Hit, TrialKey } from "../records/trial.ts";
+import type { Tokens } from "../records/usage.ts";
+
+export interface Query {
+  readonly task: Task;
+  /** The base commit's files, and nothing later. */
+  readonly snapshot: Snapshot;
+  /** The trial that asks. Recorded replies and seeded draws are keyed by it. */
+  readonly trial: TrialKey;
+}
+
+export interface Retrieval {
+  /** Best first. An empty list is an answer too: the agent then gets exactly the baseline's prompt. */
+  readonly hits: readonly Hit[];
+  /** Its own chat tokens, which count toward the arm's net tokens. None, if absent. */
+  readonly tokens?: Tokens;
+  readonly embedding_tokens?: number | null;
+  readonly turns?: number;
+  /** Doubts to record with the trial, such as `malformed_retrieval`. */
+  readonly flags?: readonly string[];
+}
+
+/** Finds the places that a task is about. It throws for a fault, and never hides one behind an empty list. */
+export interface Retriever {
+  /** Changes whenever the same query could get another answer. */
+  readonly revision: string;
+  readonly models?: readonly ArmModel[];
+  /** May be called for several queries at once. */
+  retrieve(query: Query, signal: AbortSignal): Promise<Retrieval>;
+  close?(): Promise<void>;
+}
+
+/** What a retriever may draw on when it opens. */
+export interface Resources {
+  readonly cache: Cache;
+  readonly repositories: Repositories;
+  readonly models: ModelSettings;
+  readonly seed: number;
+  /** The whole data set, answers included. Empty unless the retriever's kind says `usesAnswer`. */
+  readonly answers: readonly Instance[];
+  /** Tells the user of slow work, such as a download. */
+  notify(message: string): void;
+  readonly signal: AbortSignal;
+}
+
+export type Options = ArmIdentity["options"];
+
+/** A line of the table of retrievers. */
+export interface RetrieverKind<Own extends Partial<Options> = Partial<Options>> {
+  /** Its own options. Values come as typed on the command line, so numbers are coerced. */
+  readonly options: z.ZodType<Own> & { readonly shape: object };
+  readonly usesAnswer?: boolean;
+  /** Checks all that it can, so that a wrong key or path is found before anything is spent. */
+  open(options: Own, resources: Resources): Promise<Retriever>;
+}

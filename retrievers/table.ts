@@ -1,0 +1,6 @@
+import type { RetrieverKind } from "./retriever.ts";
+
+/** Every built-in retriever. Each loads when it is asked for, so a run pays only for those that it uses. */
+export const RETRIEVERS: Readonly<Record<string, () => Promise<RetrieverKind>>> = {
+  none: async () => (await import("./none.ts")).none,
+};
