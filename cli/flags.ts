@@ -1,4 +1,4 @@
-import { type Command, InvalidArgumentError } from "commander";
+import { type Command, InvalidArgumentError, Option } from "commander";
 
 // The flags that several commands share, each group with the type of its parsed values.
 
@@ -30,12 +30,21 @@ export function addDatasetFlags(command: Command): Command {
 export interface ArmFlags {
   /** Each is a list of arms, or from a config file one arm as a JSON object. */
   readonly retriever?: string[];
+  readonly onRetrieverError: "error" | "empty";
 }
 
 export function addArmFlags(command: Command): Command {
   return command
     .optionsGroup("Arms:")
     .option("--retriever <arms>", "such as bm25:k=5,codegrep:inject=snippets", repeated)
+    .addOption(
+      new Option(
+        "--on-retriever-error <what>",
+        "if a retriever fails: an error, or an empty list that is flagged",
+      )
+        .choices(["error", "empty"])
+        .default("error"),
+    )
     .optionsGroup("Options:");
 }
 

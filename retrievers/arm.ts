@@ -1,14 +1,14 @@
 import { z } from "zod";
 import type { Task } from "../instances/instance.ts";
 import type { Snapshot } from "../instances/snapshot.ts";
-import { InputError } from "../io/errors.ts";
+import { InputError, messageOf } from "../io/errors.ts";
 import { checkOptions, formatSpec, type Spec } from "../io/spec.ts";
 import { didYouMean } from "../io/suggest.ts";
 import type { ArmIdentity } from "../records/arm.ts";
 import type { Hit, RetrievalRecord } from "../records/trial.ts";
 import { NO_TOKENS } from "../records/usage.ts";
 import { renderContext } from "./context.ts";
-import type { Options, Resources, RetrieverKind } from "./retriever.ts";
+import type { Options, Resources, Retrieval, RetrieverKind } from "./retriever.ts";
 import { RETRIEVERS } from "./table.ts";
 
 /** A retriever with its options, ready to answer. */
@@ -28,8 +28,17 @@ const Shared = z.object({
   budget: z.coerce.number().int().positive().default(8000),
 });
 
+export interface ArmSettings {
+  /** With `empty`, a retriever's fault gives an empty list that is flagged `retriever_error`. */
+  readonly onRetrieverError?: "error" | "empty";
+}
+
 /** Opens each arm once, in the order given. `resources.answers` reaches only the kinds that use the answer. */
-export async function openArms(specs: readonly Spec[], resources: Resources): Promise<Arm[]> {
+export async function openArms(
+  specs: readonly Spec[],
+  resources: Resources,
+  settings: ArmSettings = {},
+): Promise<Arm[]> {
   // Every spec is checked before any is opened, since opening may download a model.
   const checked = new Map<string, Checked>();
   for (const spec of specs) {
@@ -41,7 +50,7 @@ export async function openArms(specs: readonly Spec[], resources: Resources): Pr
   }
   const arms: Arm[] = [];
   try {
-    for (const arm of checked.values()) arms.push(await open(arm, resources));
+    for (const arm of checked.values()) arms.push(await open(arm, resources, settings));
     return arms;
   } catch (error) {
     await closeArms(arms);
@@ -77,7 +86,14 @@ async function check(given: Spec): Promise<Checked> {
   if (inject !== "snippets" && "budget" in spec.options) {
     throw new InputError(`${formatSpec(spec)}: budget caps snippets, so it needs inject=snippets.`);
   }
-  const options = withoutUndefined({ ...own, inject, budget: inject === "snippets" ? budget : undefined });
+  const decisive = Object.fromEntries(
+    Object.entries(own).filter(([key]) => !kind.operational?.includes(key)),
+  );
+  const options = withoutUndefined({
+    ...decisive,
+    inject,
+    budget: inject === "snippets" ? budget : undefined,
+  });
   const fields: Record<string, z.ZodType> = { ...kind.options.shape, ...Shared.shape };
   const chosen = Object.entries(options).filter(
     ([key, value]) => fields[key]?.safeParse(undefined).data !== value,
@@ -89,6 +105,7 @@ async function check(given: Spec): Promise<Checked> {
 async function open(
   { spec, kind, own, shared, options, label }: Checked,
   resources: Resources,
+  settings: ArmSettings,
 ): Promise<Arm> {
   const usesAnswer = kind.usesAnswer === true;
   const retriever = await kind.open(own, usesAnswer ? resources : { ...resources, answers: [] });
@@ -107,7 +124,13 @@ async function open(
       const snapshot = resources.repositories.snapshot(task);
       const trial = { arm: label, instance_id: task.instance_id, repeat };
       const started = performance.now();
-      const found = await retriever.retrieve({ task, snapshot, trial }, signal);
+      const found = await retriever.retrieve({ task, snapshot, trial }, signal).catch((error): Retrieval => {
+        if (settings.onRetrieverError !== "empty" || signal.aborted) throw error;
+        resources.notify(
+          `${label} failed on ${task.instance_id}, which gets no context: ${messageOf(error)}`,
+        );
+        return { hits: [], flags: ["retriever_error"] };
+      });
       const seconds = (performance.now() - started) / 1000;
       const hits = [...found.hits];
       return {

@@ -32,6 +32,12 @@ export interface Retriever {
   /** Changes whenever the same query could get another answer. */
   readonly revision: string;
   readonly models?: readonly ArmModel[];
+  /**
+   * Its results may be kept in the cache and served to other runs, under its options, revision and models.
+   * Never set for a user's own retriever. One with `models` is keyed by the repeat too, and one with a chat
+   * model is called afresh under --record and --replay.
+   */
+  readonly cacheable?: boolean;
   /** May be called for several queries at once. */
   retrieve(query: Query, signal: AbortSignal): Promise<Retrieval>;
   close?(): Promise<void>;
@@ -56,6 +62,8 @@ export type Options = ArmIdentity["options"];
 export interface RetrieverKind<Own extends Partial<Options> = Partial<Options>> {
   /** Its own options. Values come as typed on the command line, so numbers are coerced. */
   readonly options: z.ZodType<Own> & { readonly shape: object };
+  /** Those of its options that change no result, such as `timeout`. They are in neither identity nor label. */
+  readonly operational?: readonly string[];
   readonly usesAnswer?: boolean;
   /** Checks all that it can, so that a wrong key or path is found before anything is spent. */
   open(options: Own, resources: Resources): Promise<Retriever>;
