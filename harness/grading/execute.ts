@@ -1,0 +1,89 @@
+import { END_MARKER } from "../../instances/eval-script.ts";
+import type { Instance } from "../../instances/instance.ts";
+import type { Sandbox, Sandboxes } from "../sandbox/sandbox.ts";
+import { gradable } from "./gradable.ts";
+import { APPLIED_MARKER, applyScript, REJECTED_MARKER, runnableScript } from "./script.ts";
+
+/** A longer log keeps its start and its end, where the markers and the summary are. */
+export const MAX_LOG_BYTES = 32 * 2 ** 20;
+const APPLY_SECONDS = 300;
+
+/** What happened in the sandbox, before any judgement. */
+export interface Execution {
+  readonly ending: "finished" | "patch_rejected" | "tests_timed_out";
+  /** What applying the patch printed. */
+  readonly applyLog: string;
+  /** What the eval script printed. Null if it never started. */
+  readonly log: Buffer | null;
+  readonly truncated: boolean;
+  readonly imageDigest: string | null;
+  readonly seconds: number;
+}
+
+export interface ExecuteOptions {
+  readonly sandboxes: Sandboxes;
+  /** For the whole eval script, installation included. */
+  readonly timeoutSeconds: number;
+  readonly signal: AbortSignal;
+}
+
+/** Applies a patch in a fresh sandbox and runs the eval script. With no patch, it tests the image as it is. */
+export async function execute(
+  instance: Instance,
+  patch: Buffer | null,
+  { sandboxes, timeoutSeconds, signal }: ExecuteOptions,
+): Promise<Execution> {
+  const { image, eval_script } = gradable(instance);
+  const startedAt = performance.now();
+  const sandbox = await sandboxes.open({ image, commit: instance.task, network: true }, signal);
+  try {
+    const { applied, applyLog } = patch
+      ? await apply(sandbox, patch, signal)
+      : { applied: true, applyLog: "" };
+    const tested = applied
+      ? await runTests(sandbox, runnableScript(eval_script), timeoutSeconds, signal)
+      : ({ ending: "patch_rejected", log: null, truncated: false } as const);
+    const seconds = Math.round(performance.now() - startedAt) / 1000;
+    return { ...tested, applyLog, imageDigest: sandbox.imageDigest, seconds };
+  } finally {
+    await sandbox.close();
+  }
+}
+
+async function apply(
+  sandbox: Sandbox,
+  patch: Buffer,
+  signal: AbortSignal,
+): Promise<{ applied: boolean; applyLog: string }> {
+  const path = `${sandbox.scratch}/patch.diff`;
+  const problem = await sandbox.write(path, patch, signal);
+  if (problem) throw new Error(`Cannot copy the patch into the sandbox: ${problem}`);
+  const { exitCode, output } = await sandbox.exec(applyScript(path), { seconds: APPLY_SECONDS, signal });
+  const applyLog = output.toString();
+  const applied = exitCode === 0;
+  // Without its marker the script was cut short, which says nothing about the patch.
+  if (!applyLog.includes(applied ? APPLIED_MARKER : REJECTED_MARKER)) {
+    throw new Error(
+      `Applying the patch was cut short (${exitCode === null ? "timeout" : `exit ${exitCode}`})`,
+    );
+  }
+  if (!applied && applyLog.includes("No space left on device")) throw new Error("The sandbox's disk is full");
+  return { applied, applyLog };
+}
+
+async function runTests(
+  sandbox: Sandbox,
+  script: string,
+  seconds: number,
+  signal: AbortSignal,
+): Promise<Pick<Execution, "ending" | "log" | "truncated">> {
+  const limits = { seconds, maxBytes: MAX_LOG_BYTES, signal };
+  const { exitCode, output, truncated } = await sandbox.exec(script, limits);
+  if (exitCode === null) {
+    const note = Buffer.from(`\n\nTimeout error: ${seconds} seconds exceeded.`);
+    return { ending: "tests_timed_out", log: Buffer.concat([output, note]), truncated };
+  }
+  // Either the patch ended the script early or the sandbox died under it. A dead one throws here.
+  if (!output.includes(END_MARKER)) await sandbox.exec("true", { seconds: APPLY_SECONDS, signal });
+  return { ending: "finished", log: output, truncated };
+}

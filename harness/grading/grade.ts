@@ -1,0 +1,60 @@
+import { randomUUID } from "node:crypto";
+import type { Instance } from "../../instances/instance.ts";
+import type { Cache } from "../../io/cache.ts";
+import { hashOf, sha256 } from "../../io/hash.ts";
+import { type ExecuteOptions, execute } from "./execute.ts";
+import { gradable } from "./gradable.ts";
+import { recall, remember, sharing } from "./reuse.ts";
+import { type Verdict, verdictOf } from "./verdict.ts";
+
+export type { Verdict };
+
+/** The official version that we grade as, and our own revision. Raise it when a verdict could change. */
+export const GRADER_VERSION: string = "swebench-5.0.2/1";
+
+export interface GradeOptions extends ExecuteOptions {
+  /** With a cache, identical patches are graded once. Without, every call runs the tests. */
+  readonly cache?: Cache;
+  /** Repeats never share a verdict, so that the cache hides no flaky test. Counts from 1. */
+  readonly repeat?: number;
+}
+
+/** Stands in for the digest where there is no image: the machine may have changed by the next run. */
+const THIS_PROCESS = randomUUID();
+
+const shared = sharing<Verdict>();
+
+/** Grades a patch as the official harness does, in a fresh sandbox. Only a fault of the machinery throws. */
+export async function gradePatch(instance: Instance, patch: Buffer, options: GradeOptions): Promise<Verdict> {
+  const { sandboxes, cache, repeat = 1, timeoutSeconds, signal } = options;
+  const { image } = gradable(instance);
+  if (patch.length === 0) return verdictOf(instance, patch, null);
+  if (!cache) return verdictOf(instance, patch, await execute(instance, patch, options));
+
+  const key = {
+    grader: GRADER_VERSION,
+    instance: [instance.task, { ...instance.evaluation, image: undefined }],
+    image: (await sandboxes.digestOf(image, signal)) ?? THIS_PROCESS,
+    patch: sha256(patch),
+    repeat,
+  };
+  return shared(hashOf([cache.dir, key, timeoutSeconds]), signal, async () => {
+    const earlier = await recall(cache, key);
+    if (earlier && earlier.seconds <= timeoutSeconds) return verdictOf(instance, patch, earlier);
+    const execution = await execute(instance, patch, options);
+    const verdict = verdictOf(instance, patch, execution);
+    if (isLasting(verdict)) await remember(cache, key, execution);
+    return verdict;
+  });
+}
+
+/** Refuses instances that cannot be graded, before anything is spent on them. */
+export function checkGradable(instances: readonly Instance[]): void {
+  for (const instance of instances) gradable(instance);
+}
+
+/** A failure that the clock, the network or the machine may have caused gets another chance next time. */
+function isLasting({ outcome, reason, record: { flags } }: Verdict): boolean {
+  const doubted = flags.includes("network_dependent") || flags.includes("environment_failure");
+  return outcome === "resolved" || (reason !== "tests_timed_out" && !doubted);
+}

@@ -1,0 +1,58 @@
+import type { Instance } from "../../instances/instance.ts";
+import type { GradingRecord, UnresolvedReason } from "../../records/trial.ts";
+import type { Execution } from "./execute.ts";
+import { classifyFailure, type FailureClass } from "./failure-class.ts";
+import { logFlags, patchFlags, raised } from "./flags.ts";
+import { judgeLog, type TestLists, type TestsStatus } from "./judge.ts";
+import { logText } from "./parsers/python-text.ts";
+
+export interface Verdict {
+  readonly outcome: "resolved" | "unresolved";
+  readonly reason: UnresolvedReason | null;
+  readonly record: GradingRecord;
+  /** The tests' output, or for a rejected patch what applying it printed. Null for an empty patch. */
+  readonly log: Buffer | null;
+  /** What applying the patch printed. */
+  readonly applyLog: string;
+  /** Null when the tests did not run or their log was unusable. */
+  readonly testsStatus: TestsStatus | null;
+  readonly failureClass: FailureClass | null;
+}
+
+/** Judges what happened in a sandbox. An empty patch reaches none, so it has no execution. */
+export function verdictOf(instance: Instance, patch: Buffer, execution: Execution | null): Verdict {
+  const log = execution && (execution.log ?? Buffer.from(execution.applyLog));
+  const text = log ? logText(log) : "";
+  const judgement = judgeLog(instance, execution?.ending === "finished" ? text : "");
+  const { resolved, testsStatus } = judgement;
+  const failureClass = resolved ? null : classifyFailure(text);
+  const ending = execution?.ending ?? "empty_patch";
+  return {
+    outcome: resolved ? "resolved" : "unresolved",
+    reason: resolved ? null : ending === "finished" ? "tests_failed" : ending,
+    record: {
+      tests: testsStatus && {
+        fail_to_pass: tally(testsStatus.FAIL_TO_PASS),
+        pass_to_pass: tally(testsStatus.PASS_TO_PASS),
+      },
+      image_digest: execution?.imageDigest ?? null,
+      seconds: execution?.seconds ?? 0,
+      flags: [
+        ...patchFlags(instance, patch.toString()),
+        ...logFlags(instance, text, judgement),
+        ...raised([
+          ["log_truncated", execution?.truncated ?? false],
+          ["environment_failure", failureClass?.environment ?? false],
+        ]),
+      ],
+    },
+    log,
+    applyLog: execution?.applyLog ?? "",
+    testsStatus,
+    failureClass,
+  };
+}
+
+function tally({ success, failure }: TestLists): { passed: number; failed: number } {
+  return { passed: success.length, failed: failure.length };
+}
