@@ -18,7 +18,7 @@ export type LockAttempt =
  * Each contender files a claim and then looks for others, so a dead claim can be cleared with no risk of
  * clearing a live one. Two that arrive together both withdraw, and try again after a random pause.
  */
-export async function tryLock(dir: string): Promise<LockAttempt> {
+export async function tryLock(dir: string, attempts = 5): Promise<LockAttempt> {
   await mkdir(dir, { recursive: true });
   const claim = join(dir, `${randomUUID()}.claim`);
   for (let attempt = 1; ; attempt++) {
@@ -26,7 +26,7 @@ export async function tryLock(dir: string): Promise<LockAttempt> {
     const holder = await otherClaimant(dir, claim);
     if (holder === undefined) return hold(claim);
     await rm(claim, { force: true });
-    if (attempt === 5) return { held: false, holder };
+    if (attempt >= attempts) return { held: false, holder };
     await sleep(Math.random() * 20 * attempt);
   }
 }

@@ -1,0 +1,47 @@
+import { posix } from "node:path";
+import { z } from "zod";
+import { type Hit, LineRange } from "../../records/trial.ts";
+
+/** What the model named: distinct files, best first, and any line ranges. They may not exist. */
+export interface Answer {
+  readonly files: readonly string[];
+  readonly line_ranges: readonly LineRange[];
+}
+
+const Written = z.object({ files: z.array(z.string()), line_ranges: z.array(z.unknown()).catch([]) });
+
+/** The last `<answer>` of a reply, or null if that is not JSON with a list of files. A bad range is dropped. */
+export function parseAnswer(content: string): Answer | null {
+  // A draft inside the model's reasoning is no answer.
+  const said = content.split("</think>").at(-1)?.split("<think>")[0] ?? "";
+  const end = said.lastIndexOf("</answer>");
+  const start = said.lastIndexOf("<answer>", end);
+  if (start < 0 || end < start) return null;
+  const inside = said.slice(start, end);
+  let written: z.infer<typeof Written>;
+  try {
+    // From brace to brace, which passes over a code fence.
+    written = Written.parse(JSON.parse(inside.slice(inside.indexOf("{"), inside.lastIndexOf("}") + 1)));
+  } catch {
+    return null;
+  }
+  return {
+    files: [...new Set(written.files.filter((path) => path.trim()).map(tidy))],
+    line_ranges: written.line_ranges.flatMap((entry) => {
+      const range = LineRange.safeParse(entry).data;
+      return range && range.start_line <= range.end_line ? [{ ...range, path: tidy(range.path) }] : [];
+    }),
+  };
+}
+
+/** Only `files` decides what is listed, as in the paper. A listed file's ranges narrow it. */
+export function hitsOf({ files, line_ranges }: Answer): Hit[] {
+  return files.flatMap((path): Hit[] => {
+    const ranges = line_ranges.filter((range) => range.path === path);
+    return ranges.length > 0 ? ranges : [{ path }];
+  });
+}
+
+function tidy(path: string): string {
+  return posix.normalize(path.trim());
+}

@@ -1,0 +1,89 @@
+import type { Checkouts } from "../../instances/checkouts.ts";
+import type { Task } from "../../instances/instance.ts";
+import type { Snapshot } from "../../instances/snapshot.ts";
+import type { ChatMessage, ChatReply, ToolCall, ToolDefinition } from "../../models/chat.ts";
+import { assistantMessage, toolMessage } from "../../models/messages.ts";
+import { type Answer, parseAnswer } from "./answer.ts";
+import { issuePrompt, LIMITS, PROMPTS, TOOLS } from "./prompt.ts";
+import { runTool } from "./tools.ts";
+
+/**
+ * One search, stepped by whoever has the model: the `codegrep` retriever, or a trainer. It holds a checkout only
+ * while a step runs, so one that is abandoned needs no closing.
+ */
+export interface Episode {
+  /** The conversation so far, which is the model's next request. It starts as the system prompt and the issue. */
+  readonly messages: readonly ChatMessage[];
+  readonly tools: readonly ToolDefinition[];
+  /** Takes the model's reply. One step at a time, and none after the end. A step that throws changes nothing. */
+  step(reply: Reply, signal: AbortSignal): Promise<Step>;
+}
+
+export type Reply = Pick<ChatReply, "content" | "tool_calls">;
+
+export type Step = {
+  /** Replies so far, this one included. */
+  readonly turns: number;
+  /** Tool calls that were run so far, mistaken ones included. */
+  readonly calls: number;
+} & (
+  | {
+      readonly done: false;
+      /** What follows the reply: a result for each call, in order, then any word from the environment. */
+      readonly messages: readonly ChatMessage[];
+    }
+  | {
+      readonly done: true;
+      /** Null when the turns ran out with no readable answer. */
+      readonly answer: Answer | null;
+    }
+);
+
+export function startEpisode(task: Task, snapshot: Snapshot, checkouts: Checkouts): Episode {
+  let history: readonly ChatMessage[] = [
+    { role: "system", content: PROMPTS.system },
+    { role: "user", content: issuePrompt(task) },
+  ];
+  let [turns, calls] = [0, 0];
+  let state: "ready" | "stepping" | "done" = "ready";
+
+  async function advance({ content, tool_calls }: Reply, signal: AbortSignal): Promise<Step> {
+    const answer = parseAnswer(content);
+    if (answer || turns + 1 === LIMITS.turns) return { done: true, answer, turns: turns + 1, calls };
+    const messages = tool_calls.length
+      ? await checkouts.share(snapshot, signal, (dir) => runCalls(tool_calls, dir, signal))
+      : [];
+    if (turns + 2 === LIMITS.turns) messages.push({ role: "user", content: PROMPTS.lastTurn });
+    else if (messages.length === 0) messages.push({ role: "user", content: PROMPTS.noAnswer });
+    const ran = Math.min(tool_calls.length, LIMITS.callsPerTurn);
+    return { done: false, messages, turns: turns + 1, calls: calls + ran };
+  }
+
+  return {
+    get messages() {
+      return history;
+    },
+    tools: TOOLS,
+    async step(reply, signal) {
+      if (state !== "ready") throw new Error(`The episode is ${state === "done" ? "over" : "in a step"}.`);
+      state = "stepping";
+      let step: Step | undefined;
+      try {
+        step = await advance(reply, signal);
+        ({ turns, calls } = step);
+        history = [...history, assistantMessage(reply), ...(step.done ? [] : step.messages)];
+        return step;
+      } finally {
+        state = step?.done ? "done" : "ready";
+      }
+    },
+  };
+}
+
+function runCalls(calls: readonly ToolCall[], dir: string, signal: AbortSignal): Promise<ChatMessage[]> {
+  return Promise.all(
+    calls.map(async (call, index) =>
+      toolMessage(call, index < LIMITS.callsPerTurn ? await runTool(call, dir, signal) : PROMPTS.tooManyCalls),
+    ),
+  );
+}

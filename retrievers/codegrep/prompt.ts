@@ -1,0 +1,67 @@
+import { z } from "zod";
+import type { Task } from "../../instances/instance.ts";
+import type { ToolDefinition } from "../../models/chat.ts";
+import { defineTool } from "../../models/messages.ts";
+
+// The limits are the paper's (arXiv 2608.05886). Its prompt and argument names are not public, so these are ours.
+
+export const LIMITS = {
+  /** Three to search, and one to answer. */
+  turns: 4,
+  callsPerTurn: 8,
+  grepMatches: 50,
+  readLines: 200,
+  resultCharacters: 4096,
+  searchSeconds: 10,
+} as const;
+
+const line = z.coerce.number<number>().int().positive();
+
+export const GrepArguments = z.object({
+  pattern: z.string().min(1).describe("A regular expression. Start it with (?i) to ignore case."),
+  path: z.string().optional().describe("A folder or file to search. By default, the whole repository."),
+});
+
+export const GlobArguments = z.object({
+  pattern: z.string().min(1).describe("Such as src/**/*.py. One with no slash matches file names anywhere."),
+});
+
+export const ReadArguments = z.object({
+  path: z.string().min(1),
+  start_line: line.optional().describe("Counts from 1."),
+  end_line: line.optional(),
+});
+
+export const TOOLS: readonly ToolDefinition[] = [
+  defineTool(
+    "grep",
+    `Searches the Python files. Gives up to ${LIMITS.grepMatches} matching lines, with their numbers, by file.`,
+    GrepArguments,
+  ),
+  defineTool("glob", "Lists the files whose path matches a pattern.", GlobArguments),
+  defineTool("read", `Shows up to ${LIMITS.readLines} lines of a file, with their numbers.`, ReadArguments),
+];
+
+const ANSWER_FORM =
+  '<answer>{"files": ["path/to/file.py"], ' +
+  '"line_ranges": [{"path": "path/to/file.py", "start_line": 10, "end_line": 25}]}</answer>';
+
+export const PROMPTS = {
+  system: `You find the code that must change to resolve an issue. Someone else will make the change.
+
+You have ${LIMITS.turns} turns. In each but the last you may make up to ${LIMITS.callsPerTurn} calls to grep, glob and read. \
+They run at the same time, so make all the calls that you need together. Paths are relative to the repository's root.
+
+As soon as you know the files, answer in this form:
+${ANSWER_FORM}
+
+Put the most likely file first. A wrong file costs more than a missing one, so list only those that you have good reason to \
+believe in. Leave out tests, unless the issue is about them.`,
+  lastTurn: `This is your last turn, and no tool will run. Answer now, in this form:\n${ANSWER_FORM}`,
+  noAnswer: `That reply had no tool call and no readable answer. Call a tool, or answer in this form:\n${ANSWER_FORM}`,
+  tooManyCalls: `Error: not run. A turn may make ${LIMITS.callsPerTurn} calls at most.`,
+} as const;
+
+export function issuePrompt({ repo, problem_statement }: Task): string {
+  return `Repository: ${repo}\n\n<issue>\n${problem_statement.trim()}\n</issue>`;
+}
