@@ -98,7 +98,10 @@ async function readManifest(slot: string): Promise<{ written: Written; at: numbe
   try {
     const path = join(slot, MANIFEST);
     const entries = Manifest.parse(JSON.parse(await readFile(path, "utf8")));
-    return { written: new Map(entries.map(([file, ...rest]) => [file, rest])), at: (await stat(path)).ctimeMs };
+    return {
+      written: new Map(entries.map(([file, ...rest]) => [file, rest])),
+      at: (await stat(path)).ctimeMs,
+    };
   } catch {
     return { written: new Map(), at: 0 };
   }

@@ -25,7 +25,10 @@ export function argumentsOf(call: ToolCall): Record<string, unknown> | undefined
 }
 
 /** A reply as it goes back into the history. Servers reject every later request if it holds invalid JSON. */
-export function assistantMessage({ content, tool_calls }: Pick<ChatReply, "content" | "tool_calls">): ChatMessage {
+export function assistantMessage({
+  content,
+  tool_calls,
+}: Pick<ChatReply, "content" | "tool_calls">): ChatMessage {
   if (tool_calls.length === 0) return { role: "assistant", content };
   return {
     role: "assistant",

@@ -4,4 +4,5 @@ import type { RetrieverKind } from "./retriever.ts";
 export const RETRIEVERS: Readonly<Record<string, () => Promise<RetrieverKind>>> = {
   none: async () => (await import("./none.ts")).none,
   bm25: async () => (await import("./bm25/bm25.ts")).bm25,
+  codegrep: async () => (await import("./codegrep/codegrep.ts")).codegrep,
 };

@@ -83,7 +83,10 @@ export function startEpisode(task: Task, snapshot: Snapshot, checkouts: Checkout
 function runCalls(calls: readonly ToolCall[], dir: string, signal: AbortSignal): Promise<ChatMessage[]> {
   return Promise.all(
     calls.map(async (call, index) =>
-      toolMessage(call, index < LIMITS.callsPerTurn ? await runTool(call, dir, signal) : PROMPTS.tooManyCalls),
+      toolMessage(
+        call,
+        index < LIMITS.callsPerTurn ? await runTool(call, dir, signal) : PROMPTS.tooManyCalls,
+      ),
     ),
   );
 }

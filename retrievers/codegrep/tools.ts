@@ -54,7 +54,10 @@ async function grep(args: z.infer<typeof GrepArguments>, dir: string, signal: Ab
   for (let at = 0, name = output.indexOf(0); name >= 0; name = output.indexOf(0, at)) {
     const gap = output.indexOf("\n\n", name);
     const end = gap < 0 ? output.length - 1 : gap;
-    files.push({ path: posix.normalize(output.toString("utf8", at, name)), lines: output.subarray(name + 1, end) });
+    files.push({
+      path: posix.normalize(output.toString("utf8", at, name)),
+      lines: output.subarray(name + 1, end),
+    });
     at = end + 2;
   }
   if (files.length === 0) return "No matches.";
@@ -64,8 +67,9 @@ async function grep(args: z.infer<typeof GrepArguments>, dir: string, signal: Ab
     const [first, ...rest] = file.lines.toString().replaceAll("\r", "").split("\n");
     matches.push(`${file.path}\n${first}`, ...rest);
   }
-  const note = (): string => `[More matches are left out. Files that match: ${files.length}. Narrow the search.]`;
-  return fit(matches, LIMITS.grepMatches, note);
+  const note = (): string =>
+    `[More matches are left out. Files that match: ${files.length}. Narrow the search.]`;
+  return withinLimits(matches, LIMITS.grepMatches, note);
 }
 
 async function glob(args: z.infer<typeof GlobArguments>, dir: string, signal: AbortSignal): Promise<string> {
@@ -73,7 +77,11 @@ async function glob(args: z.infer<typeof GlobArguments>, dir: string, signal: Ab
   const output = await ripgrep(dir, ["--files", `--glob=${args.pattern.replace(/^\.\//, "/")}`], signal);
   const paths = output.toString().split("\0").filter(Boolean).sort();
   if (paths.length === 0) return "No files match.";
-  return fit(paths, Infinity, (shown) => `[${paths.length - shown} more files. Narrow the pattern.]`);
+  return withinLimits(
+    paths,
+    Infinity,
+    (shown) => `[${paths.length - shown} more files. Narrow the pattern.]`,
+  );
 }
 
 async function read(args: z.infer<typeof ReadArguments>, dir: string, signal: AbortSignal): Promise<string> {
@@ -82,15 +90,22 @@ async function read(args: z.infer<typeof ReadArguments>, dir: string, signal: Ab
   const bytes = await readFile(join(dir, path), { signal });
   if (bytes.includes(0)) throw new ToolError(`${path} is a binary file.`);
   if (bytes.length === 0) return "The file is empty.";
-  const lines = bytes.toString().replace(/\r?\n$/, "").split(/\r?\n/);
+  const lines = bytes
+    .toString()
+    .replace(/\r?\n$/, "")
+    .split(/\r?\n/);
   const { start_line: first = 1, end_line: last = Infinity } = args;
   if (first > lines.length) throw new ToolError(`${path} ends at line ${lines.length}.`);
   if (last < first) throw new ToolError("end_line is before start_line.");
   const numbered = lines
     .slice(first - 1, Math.min(last, first + LIMITS.readLines))
-    .map((line, index) => `${first + index}:${line.length > MAX_LINE ? `${line.slice(0, MAX_LINE)} [...]` : line}`);
-  const note = (shown: number): string => `[The file has ${lines.length} lines. Go on with start_line=${first + shown}.]`;
-  return fit(numbered, LIMITS.readLines, note);
+    .map(
+      (line, index) =>
+        `${first + index}:${line.length > MAX_LINE ? `${line.slice(0, MAX_LINE)} [...]` : line}`,
+    );
+  const note = (shown: number): string =>
+    `[The file has ${lines.length} lines. Go on with start_line=${first + shown}.]`;
+  return withinLimits(numbered, LIMITS.readLines, note);
 }
 
 /** A checkout holds no symbolic links, so a path that stays inside by its spelling does stay inside. */
@@ -109,7 +124,7 @@ function refuseOutside(path: string): void {
 }
 
 /** As many whole entries as the limits allow, and a note if that is not all. */
-function fit(entries: readonly string[], most: number, note: (shown: number) => string): string {
+function withinLimits(entries: readonly string[], most: number, note: (shown: number) => string): string {
   const shown: string[] = [];
   let room = LIMITS.resultCharacters - NOTE_ROOM;
   for (const entry of entries) {

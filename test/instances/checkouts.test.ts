@@ -52,7 +52,9 @@ test("one slot moves between commits, and holds exactly each one's files", async
   const pool = openCheckouts(openCache(tempDir()), 1);
   expect(await pool.share(first, signal, contents)).toEqual(FIRST);
   expect(await pool.share(second, signal, contents)).toEqual(SECOND);
-  expect(await pool.share(second, signal, async (dir) => fs.statSync(join(dir, "swap")).mode & 0o100)).toBe(0o100);
+  expect(await pool.share(second, signal, async (dir) => fs.statSync(join(dir, "swap")).mode & 0o100)).toBe(
+    0o100,
+  );
   expect(await pool.share(first, signal, contents)).toEqual(FIRST);
 });
 
@@ -94,7 +96,10 @@ test("many users of two pools on one cache stay within the bound and see the rig
 });
 
 test.each([
-  ["adds files", (dir) => writeFiles(dir, { "pkg/__pycache__/b.pyc": "", ".git/HEAD": "", "../stray@x/y": "" })],
+  [
+    "adds files",
+    (dir) => writeFiles(dir, { "pkg/__pycache__/b.pyc": "", ".git/HEAD": "", "../stray@x/y": "" }),
+  ],
   ["deletes everything", (dir) => fs.rmSync(dir, { recursive: true })],
   ["locks a folder", (dir) => fs.chmodSync(join(dir, "pkg"), 0)],
   [

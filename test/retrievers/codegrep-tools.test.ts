@@ -36,7 +36,10 @@ function call(name, args) {
 }
 
 test.each([
-  [{ pattern: "def total" }, ".hidden/c.py\n1:def total(): ...\npkg/a.py\n3:def total():\npkg/b.py\n1:def total():"],
+  [
+    { pattern: "def total" },
+    ".hidden/c.py\n1:def total(): ...\npkg/a.py\n3:def total():\npkg/b.py\n1:def total():",
+  ],
   [{ pattern: "(?i)RETURN \\d", path: "./pkg/" }, "pkg/a.py\n4:    return 1\npkg/b.py\n2:    return 2"],
   [{ pattern: "(?<=return )1", path: null }, "pkg/a.py\n4:    return 1"],
   [{ pattern: "total", path: "pkg/notes.txt" }, "pkg/notes.txt\n1:def total"],
