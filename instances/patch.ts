@@ -1,6 +1,8 @@
 import type { LineRange } from "../records/trial.ts";
 
 export interface Hunk {
+  /** The index of its `@@` line among the patch's lines. */
+  readonly at: number;
   /** The old side's first line. In a hunk with no old lines, the line after the insertion. */
   readonly oldStart: number;
   /** Each with its mark: a space, `+`, `-` or a backslash. */
@@ -12,6 +14,7 @@ export interface FilePatch {
   oldPath: string | null;
   /** Null for a deleted file. */
   newPath: string | null;
+  binary?: true;
   readonly hunks: Hunk[];
 }
 
@@ -42,6 +45,7 @@ export function parsePatch(text: string): FilePatch[] {
       at += readHunk(lines, at, file);
     } else if (file && inGitHeader) {
       if (line.startsWith("new file mode") || line.startsWith("copy from ")) file.oldPath = null;
+      else if (/^(Binary files |GIT binary patch)/.test(line)) file.binary = true;
       else if (line.startsWith("deleted file mode")) file.newPath = null;
       else if (line.startsWith("rename from ")) file.oldPath = unquote(line.slice("rename from ".length));
       else if (line.startsWith("rename to ")) file.newPath = unquote(line.slice("rename to ".length));
@@ -80,7 +84,7 @@ function readHunk(lines: string[], at: number, file: FilePatch): number {
   const header = /^@@ -(\d{1,9})(?:,(\d{1,9}))? \+\d+(?:,(\d{1,9}))? @@/.exec(lines[at] ?? "");
   if (!header) return 0;
   let [oldLeft, newLeft] = [Number(header[2] ?? 1), Number(header[3] ?? 1)];
-  const hunk: Hunk = { oldStart: Number(header[1]) + (oldLeft === 0 ? 1 : 0), lines: [] };
+  const hunk: Hunk = { at, oldStart: Number(header[1]) + (oldLeft === 0 ? 1 : 0), lines: [] };
   for (let index = at + 1; index < lines.length; index++) {
     // Editors strip the lone space of an empty context line.
     const line = withoutReturn(lines[index] ?? "") ? (lines[index] ?? "") : " ";
