@@ -1,0 +1,73 @@
+import { type ArmIdentity, armNotes, BASELINE } from "../records/arm.ts";
+import { mean } from "../records/averages.ts";
+import type { StoredRun } from "../records/read.ts";
+import type { Trial } from "../records/trial.ts";
+import type { Measure } from "./measures.ts";
+import type { Pair } from "./stats/effects.ts";
+
+/** An arm's trials. They are in order of instance and repeat, so that no figure depends on how they came. */
+export interface ArmTrials {
+  readonly identity: ArmIdentity;
+  readonly trials: readonly Trial[];
+  readonly byInstance: ReadonlyMap<string, readonly Trial[]>;
+}
+
+/** The run's arms: `none`, then as the latest command listed them, then the rest by label. */
+export function armsOf({ trials, plan }: Pick<StoredRun, "trials" | "plan">): ArmTrials[] {
+  const ordered = trials.toSorted((a, b) => compareText(a.instance.id, b.instance.id) || a.repeat - b.repeat);
+  const byLabel = groupBy(ordered, (trial) => trial.arm.label);
+  const labels = new Set([BASELINE, ...(plan?.arms ?? []), ...[...byLabel.keys()].sort(compareText)]);
+  return [...labels].flatMap((label) => {
+    const own = byLabel.get(label);
+    if (!own) return [];
+    return { identity: own[0].arm, trials: own, byInstance: groupBy(own, (trial) => trial.instance.id) };
+  });
+}
+
+/** Each instance's mean over its repeats. The instance, not the trial, is the unit of every test. */
+export function instanceMeans(arm: ArmTrials, measure: Measure): Map<string, number> {
+  const means = new Map<string, number>();
+  for (const [id, trials] of arm.byInstance) {
+    const value = mean(trials.map(measure));
+    if (value !== null) means.set(id, value);
+  }
+  return means;
+}
+
+/** The instances for which both arms have the measure. */
+export function pairsOf(arm: ArmTrials, baseline: ArmTrials, measure: Measure): Pair[] {
+  const theirs = instanceMeans(baseline, measure);
+  return [...instanceMeans(arm, measure)].flatMap(([id, value]): Pair[] => {
+    const other = theirs.get(id);
+    return other === undefined ? [] : [[value, other]];
+  });
+}
+
+/** What must be said wherever the arm is shown: its models, and whether it is a control, a replay or an import. */
+export function notesOf({ identity, trials }: ArmTrials): string[] {
+  const sources = [
+    ["replay", "replayed"],
+    ["imported", "imported"],
+  ].flatMap(([source, word = ""]) => {
+    const count = trials.filter((trial) => trial.source === source).length;
+    if (count === 0) return [];
+    return count === trials.length ? word : `${count} of ${trials.length} trials ${word}`;
+  });
+  return [...armNotes(identity), ...sources];
+}
+
+export function groupBy<T>(items: readonly T[], keyOf: (item: T) => string): Map<string, [T, ...T[]]> {
+  const groups = new Map<string, [T, ...T[]]>();
+  for (const item of items) {
+    const key = keyOf(item);
+    const group = groups.get(key);
+    if (group) group.push(item);
+    else groups.set(key, [item]);
+  }
+  return groups;
+}
+
+/** By code unit, so that the order is the same in every locale. */
+export function compareText(a: string, b: string): number {
+  return Number(a > b) - Number(a < b);
+}

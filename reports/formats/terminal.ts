@@ -1,0 +1,68 @@
+import CliTable from "cli-table3";
+import wrapAnsi from "wrap-ansi";
+import { printable } from "../../io/text.ts";
+import type { Block, Document, Table } from "../document.ts";
+
+const WIDTH = 100;
+const NARROWEST_TEXT = 8;
+
+/** Plain text of at most 100 columns. Long labels wrap, and nothing is cut off. */
+export function toTerminal(document: Document): string {
+  const parts = document.map((block, index) => {
+    const joined = index === 0 || ["title", "heading"].includes(document[index - 1]?.kind ?? "");
+    return (joined ? "" : "\n") + render(block);
+  });
+  return `${parts.join("\n")}\n`;
+}
+
+function render(block: Block): string {
+  switch (block.kind) {
+    case "title":
+    case "text":
+      return wrap(block.text, WIDTH);
+    case "heading":
+      return wrap(`== ${block.text}`, WIDTH);
+    case "list":
+      return block.items.map((item) => `- ${wrap(item, WIDTH - 2).replaceAll("\n", "\n  ")}`).join("\n");
+    case "table":
+      return fitted(block);
+  }
+}
+
+function fitted(table: Table): string {
+  for (let textWidth = WIDTH; ; ) {
+    const lines = layOut(table, textWidth);
+    const excess = (lines[0]?.length ?? 0) - WIDTH;
+    if (excess <= 0 || textWidth === NARROWEST_TEXT) return lines.map((line) => line.trimEnd()).join("\n");
+    textWidth = Math.max(NARROWEST_TEXT, textWidth - Math.ceil(excess / table.columns.length));
+  }
+}
+
+const NO_BORDERS = Object.fromEntries(
+  ["top", "bottom", "mid"]
+    .flatMap((line) => [line, `${line}-mid`, `${line}-left`, `${line}-right`])
+    .concat("left", "left-mid", "right", "right-mid")
+    .map((name) => [name, ""]),
+);
+
+function layOut({ columns, rows }: Table, textWidth: number): string[] {
+  const grid = new CliTable({
+    colAligns: columns.map((column) => column.align),
+    chars: { ...NO_BORDERS, middle: "  " },
+    style: { head: [], border: [], "padding-left": 0, "padding-right": 0 },
+  });
+  const titles = columns.map(({ title }) => title.split("\n").map(printable));
+  grid.push(
+    titles.map((lines) => ({ content: lines.join("\n"), vAlign: "bottom" as const })),
+    ...rows.map((row) =>
+      row.map((cell, at) => wrap(cell, columns[at]?.align === "left" ? textWidth : WIDTH)),
+    ),
+  );
+  const lines = grid.toString().split("\n");
+  const headHeight = Math.max(...titles.map((title) => title.length));
+  return lines.toSpliced(headHeight, 0, "─".repeat(lines[0]?.length ?? 0));
+}
+
+function wrap(text: string, width: number): string {
+  return wrapAnsi(printable(text), width, { hard: true });
+}

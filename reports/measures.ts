@@ -1,0 +1,33 @@
+import { isGraded, netTokens, type Trial } from "../records/trial.ts";
+import { type FileScore, scoreFiles } from "../retrievers/metrics.ts";
+
+/** One number of a trial. Null where it is unknown or does not apply. */
+export type Measure = (trial: Trial) => number | null;
+
+/** What arms are compared in. A trial with no verdict has no rounds or tokens to compare. */
+export const MEASURES = {
+  resolved: graded((trial) => Number(isResolved(trial))),
+  rounds: graded((trial) => trial.episode?.rounds ?? null),
+  tokens: graded((trial) => trial.episode?.tokens.total ?? null),
+  netTokens: graded(netTokens),
+  firstPrompt: graded((trial) => trial.episode?.first_prompt_tokens ?? null),
+  precision: (trial) => scoreOf(trial)?.precision ?? null,
+  recall: (trial) => scoreOf(trial)?.recall ?? null,
+} satisfies Record<string, Measure>;
+
+export function isResolved(trial: Trial): boolean {
+  return trial.outcome === "resolved";
+}
+
+/** The same measure, on resolved trials alone. */
+export function whenResolved(measure: Measure): Measure {
+  return (trial) => (isResolved(trial) ? measure(trial) : null);
+}
+
+function graded(measure: Measure): Measure {
+  return (trial) => (isGraded(trial) ? measure(trial) : null);
+}
+
+function scoreOf({ retrieval, instance }: Trial): FileScore | null {
+  return retrieval && scoreFiles(retrieval.files, instance.gold_files);
+}

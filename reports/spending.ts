@@ -1,0 +1,100 @@
+import { mean } from "../records/averages.ts";
+import { type Activity, isGraded, type Trial } from "../records/trial.ts";
+import { addCounts, type Tokens } from "../records/usage.ts";
+import { isResolved, MEASURES, type Measure } from "./measures.ts";
+import { sum } from "./stats/moments.ts";
+
+/** Per million tokens. */
+export interface Prices {
+  readonly prompt: number;
+  readonly completion: number;
+  readonly cached: number;
+}
+
+type Amount = number | null;
+type ByOutcome = Readonly<Record<"all" | "resolved" | "unresolved", Amount>>;
+type Spent = Readonly<Record<"rounds" | "tokens", Amount>>;
+
+/** What an arm spent, per graded trial unless the name says otherwise. */
+export interface Spending {
+  readonly rounds: ByOutcome;
+  /** The agent's own. */
+  readonly tokens: ByOutcome;
+  readonly net_tokens: Amount;
+  readonly completion_tokens: Amount;
+  /** The agent's tokens less the cached part of its prompts. */
+  readonly uncached_tokens: Amount;
+  readonly embedding_tokens: Amount;
+  /** All net tokens, those of failures too, divided by the number resolved. */
+  readonly tokens_per_resolved: Amount;
+  /** In all, over attempts that a fault cut short. */
+  readonly abandoned_tokens: number;
+  readonly seconds: Readonly<Record<"retriever" | "model" | "tools", Amount>>;
+  readonly cost: Readonly<Record<"per_trial" | "per_resolved" | "total", Amount>> | null;
+  /** `before_gold` is over the trials that opened a gold file, and `opened_gold` is their share. */
+  readonly activity: (Readonly<Record<keyof Activity, Spent>> & { readonly opened_gold: Amount }) | null;
+}
+
+export function spendingOf(trials: readonly Trial[], prices?: Prices): Spending {
+  const graded = trials.filter(isGraded);
+  const resolved = graded.filter(isResolved);
+  const average = (measure: Measure): Amount => mean(graded.map(measure));
+  const byOutcome = (measure: Measure): ByOutcome => ({
+    all: average(measure),
+    resolved: mean(resolved.map(measure)),
+    unresolved: mean(graded.filter((trial) => !isResolved(trial)).map(measure)),
+  });
+  const perResolved = (each: Amount): Amount =>
+    each !== null && resolved.length ? (each * graded.length) / resolved.length : null;
+  const net = average(MEASURES.netTokens);
+  const cost = prices ? average((trial) => costOf(trial, prices)) : null;
+  return {
+    rounds: byOutcome(MEASURES.rounds),
+    tokens: byOutcome(MEASURES.tokens),
+    net_tokens: net,
+    completion_tokens: average(({ episode }) => episode?.tokens.completion ?? null),
+    uncached_tokens: average(({ episode }) => (episode ? uncached(episode.tokens) : null)),
+    embedding_tokens: average(({ retrieval }) => retrieval?.embedding_tokens ?? null),
+    tokens_per_resolved: perResolved(net),
+    abandoned_tokens: sum(trials.map((trial) => trial.abandoned_tokens.total ?? 0)),
+    seconds: {
+      retriever: mean(trials.map(({ retrieval }) => retrieval?.seconds ?? null)),
+      model: average(({ episode }) => episode?.model_seconds ?? null),
+      tools: average(({ episode }) => episode?.tool_seconds ?? null),
+    },
+    cost:
+      cost === null
+        ? null
+        : { per_trial: cost, per_resolved: perResolved(cost), total: cost * graded.length },
+    activity: activityOf(graded.flatMap((trial) => trial.episode?.activity ?? [])),
+  };
+}
+
+function uncached({ total, cached }: Tokens): Amount {
+  return total === null || cached === null ? null : total - cached;
+}
+
+function costOf({ episode, retrieval }: Trial, prices: Prices): Amount {
+  const priced = ({ prompt, completion, cached }: Tokens): Amount => {
+    if (prompt === null || completion === null) return null;
+    const saved = (cached ?? 0) * (prices.prompt - prices.cached);
+    return (prompt * prices.prompt - saved + completion * prices.completion) / 1e6;
+  };
+  return episode && addCounts(priced(episode.tokens), retrieval ? priced(retrieval.tokens) : 0);
+}
+
+function activityOf(activities: readonly Activity[]): Spending["activity"] {
+  if (activities.length === 0) return null;
+  const spent = (kind: keyof Activity): Spent => ({
+    rounds: mean(activities.map((activity) => activity[kind]?.rounds ?? null)),
+    tokens: mean(activities.map((activity) => activity[kind]?.tokens ?? null)),
+  });
+  return {
+    searching: spent("searching"),
+    editing: spent("editing"),
+    testing: spent("testing"),
+    other: spent("other"),
+    before_gold: spent("before_gold"),
+    opened_gold: mean(activities.map((activity) => Number(activity.before_gold !== null))),
+  };
+}

@@ -1,0 +1,10 @@
+export function sum(values: readonly number[]): number {
+  return values.reduce((total, value) => total + value, 0);
+}
+
+/** The standard error of the mean. Not a number for fewer than two values. */
+export function standardError(values: readonly number[]): number {
+  const n = values.length;
+  const centre = sum(values) / n;
+  return Math.sqrt(sum(values.map((value) => (value - centre) ** 2)) / (n - 1) / n);
+}

@@ -1,0 +1,71 @@
+import { median } from "../records/averages.ts";
+import { type StoredRun, unfinishedTrials } from "../records/read.ts";
+import { isGraded, type StopReason } from "../records/trial.ts";
+import { type ArmTrials, pairsOf } from "./arms.ts";
+import type { Comparison } from "./compare.ts";
+import type { Measure } from "./measures.ts";
+import { counted, listSome, percent } from "./numbers.ts";
+import { sum } from "./stats/moments.ts";
+import { ALPHA, signFlip } from "./stats/significance.ts";
+
+const HOUR = 3_600_000;
+
+/** Why the run is not finished, or null if it is. */
+export function incompleteness(stored: StoredRun): string | null {
+  const unfinished = unfinishedTrials(stored).length;
+  const errors = stored.trials.filter((trial) => trial.outcome === "error").length;
+  const parts = [
+    errors > 0 && `${counted(errors, "trial")} ended in an error`,
+    unfinished > errors && `${counted(unfinished - errors, "trial")} pending`,
+    stored.damaged.length > 0 &&
+      `${counted(stored.damaged.length, "trial file")} damaged (${listSome(
+        stored.damaged.map(({ path }) => path),
+        1,
+      )})`,
+  ].filter(Boolean);
+  return parts.length ? `Incomplete run: ${parts.join(", ")}. Repeat its command to finish it.` : null;
+}
+
+/** What could make a comparison unfair, or narrower than it looks. */
+export function warningsAbout(comparison: Comparison, arm: ArmTrials, baseline: ArmTrials): string[] {
+  const { n, left_out, net_tokens } = comparison;
+  const both = `${comparison.arm} and ${comparison.baseline}`;
+  return [
+    left_out.length > 0 &&
+      `${both} are compared without ${counted(left_out.length, "instance")} that they did not both complete: ${listSome(left_out)}.`,
+    net_tokens !== null &&
+      net_tokens.n < n &&
+      `${both} both have token counts for only ${net_tokens.n} of ${n} instances. The cost effect covers those alone.`,
+    ranApart(arm, baseline) &&
+      `${both} ran at different times, so a change in the model server would look like an effect.`,
+    ...(["context_overflow", "timeout"] as const).map((reason) => {
+      const rates = unevenStops(arm, baseline, reason);
+      return (
+        rates &&
+        `${both} differ in how often they stop at ${reason}: ${rates.map(percent).join(" against ")}.`
+      );
+    }),
+  ].filter((warning) => typeof warning === "string");
+}
+
+/** One arm had finished before the other began, or an instance's trials were typically an hour apart. */
+function ranApart(arm: ArmTrials, baseline: ArmTrials): boolean {
+  const startedAt: Measure = (trial) =>
+    trial.source === "live" && trial.episode?.rounds ? Date.parse(trial.started_at ?? "") || null : null;
+  const pairs = pairsOf(arm, baseline, startedAt);
+  const span = (side: 0 | 1): number[] => pairs.map((pair) => pair[side]).sort((a, b) => a - b);
+  const follows = (later: number[], earlier: number[]): boolean => (later[0] ?? 0) > (earlier.at(-1) ?? 0);
+  const [own, other] = [span(0), span(1)];
+  if (pairs.length > 2 && (follows(own, other) || follows(other, own))) return true;
+  return (median(pairs.map(([a, b]) => Math.abs(a - b))) ?? 0) > HOUR;
+}
+
+/** The two arms' rates, if they are five points apart or more than chance explains. */
+function unevenStops(arm: ArmTrials, baseline: ArmTrials, reason: StopReason): number[] | null {
+  const stopped: Measure = (trial) =>
+    isGraded(trial) && trial.episode?.stop_reason ? Number(trial.episode.stop_reason === reason) : null;
+  const pairs = pairsOf(arm, baseline, stopped);
+  const differences = pairs.map(([own, other]) => own - other);
+  const uneven = Math.abs(sum(differences) / pairs.length) >= 0.05 || signFlip(differences) < ALPHA;
+  return uneven ? ([0, 1] as const).map((side) => sum(pairs.map((pair) => pair[side])) / pairs.length) : null;
+}
