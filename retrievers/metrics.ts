@@ -1,4 +1,5 @@
 import { mean, median } from "../records/averages.ts";
+import type { Hit, LineRange } from "../records/trial.ts";
 
 /** How one list of files compares with one instance's gold files. */
 export interface FileScore {
@@ -58,4 +59,39 @@ export function summariseRetrieval(listings: readonly Listing[]): RetrievalSumma
       listings.map(({ files: [first], gold }) => Number(first !== undefined && gold.includes(first))),
     ),
   };
+}
+
+/** Acc@k: the share of instances whose gold files are all among the first k listed. */
+export function accuracyAt(k: number, listings: readonly Listing[]): number | null {
+  return mean(listings.map(({ files, gold }) => Number(scoreFiles(files.slice(0, k), gold).recall === 1)));
+}
+
+/** The precision of the best possible lists of these lengths. Two files for one gold file score 0.5 at most. */
+export function precisionCeiling(listings: readonly Listing[]): number | null {
+  return mean(
+    listings.map(({ files, gold }) => (files.length ? Math.min(1, gold.length / files.length) : null)),
+  );
+}
+
+/** As `scoreFiles`, over distinct lines. A hit with no range names no lines. */
+export function scoreLines(hits: readonly Hit[], gold: readonly LineRange[]): FileScore {
+  const ranges = hits.flatMap(({ path, start_line, end_line }) =>
+    start_line ? { path, start_line, end_line: end_line ?? start_line } : [],
+  );
+  const [listed, wanted] = [countLines(ranges), countLines(gold)];
+  const found = listed + wanted - countLines([...ranges, ...gold]);
+  const precision = listed ? found / listed : null;
+  const recall = found && found / wanted;
+  return { precision, recall, f05: fScore(precision ?? 0, recall) };
+}
+
+function countLines(ranges: readonly LineRange[]): number {
+  const covered = new Map<string, number>();
+  let lines = 0;
+  for (const { path, start_line, end_line } of ranges.toSorted((a, b) => a.start_line - b.start_line)) {
+    const upTo = Math.max(covered.get(path) ?? 0, start_line - 1);
+    lines += Math.max(0, end_line - upTo);
+    covered.set(path, Math.max(upTo, end_line));
+  }
+  return lines;
 }

@@ -3,6 +3,7 @@ import type { Instance, Task } from "../instances/instance.ts";
 import type { Repositories } from "../instances/repositories.ts";
 import type { Snapshot } from "../instances/snapshot.ts";
 import type { Cache } from "../io/cache.ts";
+import type { Spec } from "../io/spec.ts";
 import type { ModelSettings } from "../models/connect.ts";
 import type { ArmIdentity, ArmModel } from "../records/arm.ts";
 import type { Hit, TrialKey } from "../records/trial.ts";
@@ -27,6 +28,9 @@ export interface Retrieval {
   readonly flags?: readonly string[];
 }
 
+/** A ranked file, with the evidence for it in a few words. */
+export type Candidate = Hit & { readonly why?: string };
+
 /** Finds the places that a task is about. It throws for a fault, and never hides one behind an empty list. */
 export interface Retriever {
   /** Changes whenever the same query could get another answer. */
@@ -38,8 +42,12 @@ export interface Retriever {
    * model is called afresh under --record and --replay.
    */
   readonly cacheable?: boolean;
+  /** Its paths come from the snapshot itself, so they need no checking, which saves listing the tree. */
+  readonly exactPaths?: boolean;
   /** May be called for several queries at once. */
   retrieve(query: Query, signal: AbortSignal): Promise<Retrieval>;
+  /** The whole ranking that its list is cut from, one entry a file, for --explain. */
+  rank?(query: Query, signal: AbortSignal): Promise<readonly Candidate[]>;
   close?(): Promise<void>;
 }
 
@@ -65,6 +73,8 @@ export interface RetrieverKind<Own extends Partial<Options> = Partial<Options>> 
   /** Those of its options that change no result, such as `timeout`. They are in neither identity nor label. */
   readonly operational?: readonly string[];
   readonly usesAnswer?: boolean;
+  /** For a kind whose one spelling can stand for several arms: the options of each. */
+  expand?(options: Spec["options"]): Spec["options"][];
   /** Checks all that it can, so that a wrong key or path is found before anything is spent. */
   open(options: Own, resources: Resources): Promise<Retriever>;
 }

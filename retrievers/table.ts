@@ -3,6 +3,7 @@ import type { RetrieverKind } from "./retriever.ts";
 /** Every built-in retriever. Each loads when it is asked for, so a run pays only for those that it uses. */
 export const RETRIEVERS: Readonly<Record<string, () => Promise<RetrieverKind>>> = {
   none: async () => (await import("./none.ts")).none,
-  bm25: async () => (await import("./bm25/bm25.ts")).bm25,
+  bm25: async () => (await import("./bm25.ts")).bm25,
+  oracle: async () => (await import("./oracle.ts")).oracle,
   codegrep: async () => (await import("./codegrep/codegrep.ts")).codegrep,
 };

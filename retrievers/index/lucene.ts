@@ -4,7 +4,7 @@ import { stemmer } from "stemmer";
  * The terms of a text as Pyserini's default analyser gives them: Unicode words (UAX #29), without possessives,
  * in lower case, less Lucene's English stop words, stemmed. So `snake_case` and `a.b.c` are one term each.
  */
-export function analyse(text: string): string[] {
+export function luceneTerms(text: string): string[] {
   const terms: string[] = [];
   for (const word of text.match(WORD) ?? []) {
     if (/^_+$/.test(word)) continue;

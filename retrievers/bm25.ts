@@ -1,0 +1,69 @@
+import { z } from "zod";
+import type { Cache } from "../io/cache.ts";
+import type { Hit } from "../records/trial.ts";
+import { type IndexedFile, indexedFiles, rangesOf } from "./index/index.ts";
+import { luceneTerms } from "./index/lucene.ts";
+import { type Bm25, countsOf, scoreBm25, tally } from "./index/tally.ts";
+import { type Bag, bagOf } from "./index/terms.ts";
+import type { Query, RetrieverKind } from "./retriever.ts";
+
+/** SWE-bench's own baseline: whole files with their paths, ranked against the whole problem statement. */
+export const bm25: RetrieverKind<{ k: number }> = {
+  options: z.object({ k: z.coerce.number().int().positive().default(2) }),
+  open: async ({ k }, { cache }) => ({
+    revision: "1",
+    cacheable: true,
+    exactPaths: true,
+    retrieve: async (query) => ({ hits: await search(query, cache, k) }),
+    rank: (query) => search(query, cache, Infinity),
+  }),
+};
+
+/** Pyserini's defaults. */
+const PARAMETERS: Bm25 = { k1: 0.9, b: 0.4, round: storedLength };
+/** Lucene refuses a query with more distinct terms. */
+const MOST_CLAUSES = 1024;
+
+async function search({ task, snapshot }: Query, cache: Cache, k: number): Promise<Hit[]> {
+  const files = await indexedFiles(snapshot, "lucene", cache);
+  const query = queryOf(task.problem_statement);
+  const documents = files.map(({ path, pieces }) => [bagOfPath(path), ...pieces]);
+  const scores = scoreBm25(tally([...query.keys()], documents), query, PARAMETERS);
+  return files
+    .map((file, at) => ({ file, score: scores[at] ?? 0 }))
+    .filter(({ score }) => score > 0)
+    .sort((a, b) => b.score - a.score)
+    .slice(0, k)
+    .map(({ file, score }) => ({ ...bestPlace(file, query), score }));
+}
+
+/** The official script cuts a fifth off the statement until Lucene takes it. */
+function queryOf(statement: string): Map<string, number> {
+  const query = countsOf(luceneTerms(statement));
+  if (query.size <= MOST_CLAUSES) return query;
+  const characters = [...statement];
+  return queryOf(characters.slice(0, Math.round(characters.length * 0.8)).join(""));
+}
+
+/** The official BM25 ranks files only. For ranges and snippets, we rank a file's definitions in the same way. */
+function bestPlace(file: IndexedFile, query: Map<string, number>): Hit {
+  const documents = file.pieces.map((piece) => [piece]);
+  const scores = scoreBm25(tally([...query.keys()], documents), query, PARAMETERS);
+  const best = scores.reduce((most, score) => Math.max(most, score), 0);
+  return (best > 0 && rangesOf(file)[scores.indexOf(best)]) || { path: file.path };
+}
+
+/** Lucene keeps a length in one byte: past 24, only the four leading bits of the rest. */
+function storedLength(length: number): number {
+  const rest = length - 24;
+  const dropped = 28 - Math.clz32(rest);
+  return rest < 16 ? length : 24 + ((rest >>> dropped) << dropped);
+}
+
+const pathBags = new Map<string, Bag>();
+
+function bagOfPath(path: string): Bag {
+  const bag = pathBags.get(path) ?? bagOf(path, "lucene");
+  pathBags.set(path, bag);
+  return bag;
+}

@@ -1,0 +1,41 @@
+import { readdir, readFile, rm } from "node:fs/promises";
+import { join } from "node:path";
+import { deserialize, serialize } from "node:v8";
+import { writeAtomic } from "../../io/atomic.ts";
+import { sha256 } from "../../io/hash.ts";
+import type { Definition } from "../definitions.ts";
+import type { Bags } from "./worker.ts";
+
+/** What one snapshot added to the index. Its files may also be made of other segments' pieces. */
+export interface Segment {
+  /** Git's id of each new file, and the keys of its pieces, joined by spaces. */
+  readonly files: readonly (readonly [id: string, keys: string])[];
+  readonly pieces: readonly {
+    readonly key: string;
+    readonly kind: Definition["kind"];
+    readonly name: string;
+    readonly lines: number;
+  }[];
+  /** The pieces' terms, in the same order. */
+  readonly bags: readonly Bags[];
+}
+
+/** Segments are named by their hash and never changed, so processes share a folder with no lock. */
+export function writeSegment(dir: string, segment: Segment): Promise<void> {
+  const bytes = serialize(segment);
+  return writeAtomic(join(dir, `${sha256(bytes)}.segment`), bytes);
+}
+
+/** A damaged segment is dropped, and what it held is indexed again when it is wanted. */
+export async function* readSegments(dir: string): AsyncGenerator<Segment> {
+  for (const name of await readdir(dir).catch(() => [])) {
+    if (!name.endsWith(".segment")) continue;
+    try {
+      const bytes = await readFile(join(dir, name));
+      if (name === `${sha256(bytes)}.segment`) yield deserialize(bytes);
+      else await rm(join(dir, name));
+    } catch {
+      // It has just been deleted, or a newer Node wrote it.
+    }
+  }
+}

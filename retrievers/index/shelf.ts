@@ -1,0 +1,111 @@
+import pLimit from "p-limit";
+import type { Snapshot, SnapshotFile } from "../../instances/snapshot.ts";
+import type { Definition } from "../definitions.ts";
+import { readSegments, type Segment, writeSegment } from "./segments.ts";
+import type { Analyser, Bag } from "./terms.ts";
+import { countAll, outlineAll } from "./threads.ts";
+import type { Outline } from "./worker.ts";
+
+/** A definition's terms. Every version of a file that holds the definition shares this one object. */
+export interface Piece extends Bag, Pick<Definition, "kind" | "name"> {
+  readonly lines: number;
+}
+
+/** One repository's indexed files, from any number of commits. */
+export interface Shelf {
+  /** Indexes those of a snapshot's files that are new. */
+  add(snapshot: Snapshot, files: readonly SnapshotFile[]): Promise<void>;
+  /** A file's pieces in order, by git's id for it. */
+  piecesOf(id: string): readonly Piece[] | undefined;
+  /** Roughly what it takes in memory. */
+  bytes(): number;
+}
+
+export async function openShelf(dir: string, analyser: Analyser): Promise<Shelf> {
+  const pieces = new Map<string, Piece>();
+  /** A file's keys are looked up when it is first wanted. */
+  const files = new Map<string, string | Piece[]>();
+  const underway = new Map<string, Promise<void>>();
+  const inTurn = pLimit(1);
+  let bytes = 0;
+
+  function absorb(segment: Segment): void {
+    const described = segment.pieces.values();
+    for (const { postings, sizes, lengths } of segment.bags) {
+      let at = 0;
+      for (const [index, size] of sizes.entries()) {
+        const { key, kind, name, lines } = described.next().value as Segment["pieces"][number];
+        const length = lengths[index] as number;
+        pieces.set(key, { kind, name, lines, length, postings: postings.subarray(at, at + size) });
+        at += size;
+      }
+      bytes += postings.byteLength + 300 * sizes.length;
+    }
+    for (const [id, keys] of segment.files) files.set(id, keys);
+  }
+
+  function piecesOf(id: string): Piece[] | undefined {
+    const stored = files.get(id);
+    if (typeof stored !== "string") return stored;
+    const found = stored ? stored.split(" ").map((key) => pieces.get(key)) : [];
+    if (!found.every((piece) => piece !== undefined)) return undefined;
+    files.set(id, found);
+    return found;
+  }
+
+  async function index(snapshot: Snapshot, wanted: readonly SnapshotFile[]): Promise<void> {
+    const read: Source[] = [];
+    for await (const [{ id }, contents] of snapshot.readMany(wanted))
+      read.push({ id, text: contents.toString() });
+    const outlines = await outlineAll(read.map((file) => file.text));
+    // Snapshots take turns from here, so that a piece that is new in two of them is counted once.
+    const segment = await inTurn(async () => {
+      const made = await segmentOf(read, outlines, pieces, analyser);
+      absorb(made);
+      return made;
+    });
+    if (read.length > 0) await writeSegment(dir, segment);
+  }
+
+  for await (const segment of readSegments(dir)) absorb(segment);
+  return {
+    async add(snapshot, wanted) {
+      const lacking = wanted.filter(({ id }) => !piecesOf(id));
+      const unclaimed = new Map(lacking.filter(({ id }) => !underway.has(id)).map((file) => [file.id, file]));
+      if (unclaimed.size > 0) {
+        const job = index(snapshot, [...unclaimed.values()]).finally(() => {
+          for (const id of unclaimed.keys()) underway.delete(id);
+        });
+        for (const id of unclaimed.keys()) underway.set(id, job);
+      }
+      await Promise.all(new Set(lacking.map(({ id }) => underway.get(id))));
+    },
+    piecesOf,
+    bytes: () => bytes,
+  };
+}
+
+interface Source {
+  readonly id: string;
+  readonly text: string;
+}
+
+async function segmentOf(
+  sources: readonly Source[],
+  outlines: readonly Outline[],
+  known: ReadonlyMap<string, Piece>,
+  analyser: Analyser,
+): Promise<Segment> {
+  const fresh = new Map<string, Segment["pieces"][number]>();
+  const texts: string[] = [];
+  const files = sources.map(({ id, text }, file) => {
+    const { keys, kinds, names, lines, ends } = outlines[file] as Outline;
+    for (const [at, key] of keys.entries()) {
+      if (known.has(key) || fresh.has(key)) continue;
+      fresh.set(key, { key, kind: kinds[at] ?? "module", name: names[at] ?? "", lines: lines[at] ?? 0 });
+      texts.push(text.slice(ends[at - 1] ?? 0, ends[at]));
+    }
+    return [id, keys.join(" ")] as const;
+  });
+  return { files, pieces: [...fresh.values()], bags: await countAll(texts, analyser) };
+}

@@ -1,0 +1,125 @@
+import { type ArmIdentity, type ArmModel, armNotes } from "../../records/arm.ts";
+import { mean } from "../../records/averages.ts";
+import type { Hit, RetrievalRecord, Trial } from "../../records/trial.ts";
+import {
+  accuracyAt,
+  precisionCeiling,
+  type RetrievalSummary,
+  scoreLines,
+  summariseRetrieval,
+} from "../metrics.ts";
+import type { Labels } from "./labels.ts";
+
+/** What `bench retrieve --json` prints. */
+export interface Scores {
+  /** The file that replaced the gold files, or null for the reference patch's. */
+  readonly labels: string | null;
+  readonly arms: readonly ArmScores[];
+  readonly rows: readonly Row[];
+}
+
+export interface ArmScores extends Figures {
+  readonly arm: string;
+  readonly models: readonly ArmModel[];
+  readonly uses_answer: boolean;
+  /** What must be said wherever the arm is shown. */
+  readonly notes: readonly string[];
+  readonly repos: readonly (Figures & { readonly repo: string })[];
+}
+
+/** Over the trials that have a list. Costs are means per instance. */
+export interface Figures extends RetrievalSummary {
+  readonly precision_ceiling: number | null;
+  readonly acc_at: Readonly<Record<1 | 3 | 5 | 10, number | null>>;
+  /** Null for an arm that gave no ranges, and with labels, which name no lines. */
+  readonly line_precision: number | null;
+  readonly line_recall: number | null;
+  readonly turns: number | null;
+  readonly tokens: number | null;
+  readonly embedding_tokens: number | null;
+  readonly seconds: number | null;
+  /** Listed paths that name no file. */
+  readonly missing: number;
+  /** The number of trials with each flag. */
+  readonly flags: Readonly<Record<string, number>>;
+  /** Trials with no list, which are in no other figure. */
+  readonly errors: number;
+}
+
+export interface Row {
+  readonly arm: string;
+  readonly instance_id: string;
+  readonly files: readonly string[];
+  readonly hits: readonly Hit[];
+  readonly gold_files: readonly string[];
+  readonly missing: readonly string[];
+  readonly flags: readonly string[];
+  readonly error: string | null;
+}
+
+export function scoreTrials(arms: readonly ArmIdentity[], trials: readonly Trial[], labels?: Labels): Scores {
+  const repos = [...new Set(trials.map((trial) => trial.instance.repo))].sort();
+  return {
+    labels: labels?.path ?? null,
+    arms: arms.map((arm) => {
+      const own = trials.filter((trial) => trial.arm.label === arm.label);
+      const inRepo = (repo: string): Trial[] => own.filter((trial) => trial.instance.repo === repo);
+      return {
+        arm: arm.label,
+        models: arm.models,
+        uses_answer: arm.uses_answer,
+        notes: [...armNotes(arm), ...(own.some((trial) => trial.source === "replay") ? ["replayed"] : [])],
+        ...figuresOf(own, labels),
+        repos: repos.map((repo) => ({ repo, ...figuresOf(inRepo(repo), labels) })),
+      };
+    }),
+    rows: trials.map((trial) => ({
+      arm: trial.arm.label,
+      instance_id: trial.instance.id,
+      files: trial.retrieval?.files ?? [],
+      hits: trial.retrieval?.hits ?? [],
+      gold_files: goldOf(trial, labels),
+      missing: trial.retrieval?.missing ?? [],
+      flags: trial.retrieval?.flags ?? [],
+      error: trial.error?.message ?? null,
+    })),
+  };
+}
+
+function goldOf({ instance }: Trial, labels?: Labels): readonly string[] {
+  return labels ? (labels.files.get(instance.id) ?? []) : instance.gold_files;
+}
+
+function figuresOf(trials: readonly Trial[], labels?: Labels): Figures {
+  const listings = trials.flatMap((trial) =>
+    trial.retrieval
+      ? { ...trial.retrieval, gold: goldOf(trial, labels), lines: trial.instance.gold_ranges }
+      : [],
+  );
+  const hasLines = !labels && listings.some(({ hits }) => hits.some((hit) => hit.start_line));
+  const lineScores = hasLines ? listings.map(({ hits, lines }) => scoreLines(hits, lines)) : [];
+  const meanOf = (cost: (record: RetrievalRecord) => number | null): number | null =>
+    mean(listings.map(cost));
+  const flags = new Map<string, number>();
+  for (const flag of listings.flatMap((listing) => listing.flags))
+    flags.set(flag, (flags.get(flag) ?? 0) + 1);
+  return {
+    ...summariseRetrieval(listings),
+    precision_ceiling: precisionCeiling(listings),
+    acc_at: {
+      1: accuracyAt(1, listings),
+      3: accuracyAt(3, listings),
+      5: accuracyAt(5, listings),
+      10: accuracyAt(10, listings),
+    },
+    line_precision: mean(lineScores.map((score) => score.precision)),
+    line_recall: mean(lineScores.map((score) => score.recall)),
+    turns: meanOf((record) => record.turns),
+    tokens: meanOf((record) => record.tokens.total),
+    embedding_tokens: meanOf((record) => record.embedding_tokens),
+    seconds: meanOf((record) => record.seconds),
+    missing: listings.reduce((sum, listing) => sum + listing.missing.length, 0),
+    flags: Object.fromEntries(flags),
+    errors: trials.length - listings.length,
+  };
+}
