@@ -1,8 +1,9 @@
 import { Command } from "commander";
 import { VERSION } from "../io/package.ts";
+import { addRetrieve } from "./retrieve.ts";
 
 /** Each adds one command, and loads its heavy modules only when it runs, so that --help is instant. */
-const COMMANDS: ((program: Command) => void)[] = [];
+const COMMANDS: ((program: Command) => void)[] = [addRetrieve];
 
 export function buildProgram(): Command {
   const program = new Command("bench")

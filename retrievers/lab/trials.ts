@@ -3,7 +3,7 @@ import { hostname } from "node:os";
 import pLimit from "p-limit";
 import { factsOf, type Instance, type Task } from "../../instances/instance.ts";
 import { InputError, messageOf } from "../../io/errors.ts";
-import type { Store } from "../../records/store.ts";
+import { openStore, type Store } from "../../records/store.ts";
 import { keyOf, type Trial, trialId } from "../../records/trial.ts";
 import { NO_TOKENS } from "../../records/usage.ts";
 import { type Arm, RETRIEVER_ERROR } from "../arm.ts";
@@ -90,4 +90,29 @@ async function attempt(
     finished_at: new Date().toISOString(),
     host: hostname(),
   };
+}
+
+/** Creates or resumes the run that `retrieveAll` is to fill. */
+export async function openRetrievalRun(
+  { runsDir, name, dataset }: { runsDir: string; name: string; dataset: string },
+  arms: readonly Arm[],
+  instances: readonly Instance[],
+): Promise<Store> {
+  const identities = arms.map((arm) => arm.identity);
+  const facts = instances.map(factsOf);
+  const store = await openStore({
+    runsDir,
+    name,
+    kind: "retrieval",
+    setup: null,
+    arms: identities,
+    instances: facts,
+  });
+  await store.savePlan({
+    dataset,
+    arms: identities.map((arm) => arm.label),
+    instances: facts.map((instance) => instance.id),
+    repeats: 1,
+  });
+  return store;
 }
