@@ -5,5 +5,6 @@ export const RETRIEVERS: Readonly<Record<string, () => Promise<RetrieverKind>>> 
   none: async () => (await import("./none.ts")).none,
   bm25: async () => (await import("./bm25.ts")).bm25,
   oracle: async () => (await import("./oracle.ts")).oracle,
+  jina: async () => (await import("./jina/jina.ts")).jina,
   codegrep: async () => (await import("./codegrep/codegrep.ts")).codegrep,
 };

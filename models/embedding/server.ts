@@ -1,0 +1,37 @@
+import { z } from "zod";
+import { callServer, type Endpoint, RequestRejectedError } from "../http.ts";
+import { type Backend, type Embedded, isJinaCode } from "./embedder.ts";
+
+const count = z.number().nonnegative().nullish().catch(null);
+
+const Response = z.object({
+  data: z.array(z.object({ index: count, embedding: z.array(z.number()).min(1) })),
+  usage: z.object({ total_tokens: count, prompt_tokens: count }).nullish().catch(null),
+});
+
+/** The `/embeddings` route. Jina's own API is told the task, and adds the prefixes itself. */
+export function serverBackend(endpoint: Endpoint, model: string, dialect: "openai" | "jina"): Backend {
+  return async (input, role, signal) => {
+    const task = dialect === "jina" && isJinaCode(model) ? `nl2code.${role}` : undefined;
+    const parse = (json: unknown): Embedded => {
+      const { data, usage } = Response.refine(({ data }) => data.length === input.length).parse(json);
+      data.sort((a, b) => (a.index ?? 0) - (b.index ?? 0));
+      return {
+        vectors: data.map(({ embedding }) => Float32Array.from(embedding)),
+        tokens: usage?.total_tokens ?? usage?.prompt_tokens ?? null,
+      };
+    };
+    try {
+      return await callServer(endpoint, "/embeddings", { body: { model, input, task }, parse, signal });
+    } catch (error) {
+      // Servers word it in many ways, and users report a bare 400 from Jina's. A shorter text settles it.
+      if (
+        error instanceof RequestRejectedError &&
+        (error.overflow || [400, 413, 422].includes(error.status))
+      ) {
+        return { tooLong: error.message };
+      }
+      throw error;
+    }
+  };
+}

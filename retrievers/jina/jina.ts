@@ -1,0 +1,62 @@
+import { z } from "zod";
+import { InputError, messageOf } from "../../io/errors.ts";
+import { connectEmbedder, locateEmbedder } from "../../models/embedding/connect.ts";
+import type { Hit } from "../../records/trial.ts";
+import type { RetrieverKind } from "../retriever.ts";
+import { type Chunk, chunksOf } from "./chunks.ts";
+import { cachedSimilarity } from "./similarity.ts";
+
+/** Raise it when chunks or ranking change. */
+const VERSION = 1;
+
+const Options = z.object({
+  k: z.coerce.number().int().positive().default(2),
+  chunk: z.coerce.number().int().min(200).default(1500),
+  query_prefix: z.string().optional(),
+  passage_prefix: z.string().optional(),
+  concurrency: z.coerce.number().int().positive().default(4),
+});
+
+/** The paper's dense baseline: the files whose best chunk is nearest to the issue. */
+export const jina: RetrieverKind<z.infer<typeof Options>> = {
+  options: Options,
+  operational: ["concurrency"],
+  async open({ k, chunk, query_prefix, passage_prefix, concurrency }, resources) {
+    const prefixes = { query: query_prefix, passage: passage_prefix };
+    const embedder = await connectEmbedder(locateEmbedder(resources.models), { ...resources, prefixes });
+    const { name, identity } = embedder;
+    const similarity = cachedSimilarity(embedder, concurrency, resources);
+    // Finds a wrong key, or a server with no embeddings, before anything is spent. It is cached like any text.
+    await similarity("check", "Hello", [], resources.signal).catch((error: unknown) => {
+      if (error instanceof InputError || resources.signal.aborted) throw error;
+      throw new InputError(
+        `Cannot embed with ${name}. ${messageOf(error).replace(/\.$/, "")}. ` +
+          "Check --embedding-model, and that the server serves embeddings.",
+      );
+    });
+    return {
+      revision: `${VERSION}-${identity}`,
+      models: [{ role: "embedding", name, stand_in: !/jina[-_]code[-_]embeddings[-_:]1\.5b/i.test(name) }],
+      cacheable: true,
+      async retrieve({ task, snapshot }, signal) {
+        signal.throwIfAborted();
+        const query = task.problem_statement.trim();
+        const chunks = await chunksOf(snapshot, chunk);
+        if (!query || chunks.length === 0) return { hits: [] };
+        const texts = chunks.map(({ text }) => text);
+        const { scores, tokens } = await similarity(task.repo, query, texts, signal);
+        return { hits: bestOfEachFile(chunks, scores).slice(0, k), embedding_tokens: tokens };
+      },
+    };
+  },
+};
+
+/** Best first. Ties keep the order of the paths. */
+function bestOfEachFile(chunks: readonly Chunk[], scores: readonly number[]): Hit[] {
+  const best = new Map<string, Required<Hit>>();
+  for (const [index, { path, start_line, end_line }] of chunks.entries()) {
+    const score = scores[index] ?? 0;
+    if (score > (best.get(path)?.score ?? -Infinity)) best.set(path, { path, start_line, end_line, score });
+  }
+  return [...best.values()].sort((a, b) => b.score - a.score);
+}

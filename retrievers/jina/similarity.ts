@@ -1,0 +1,111 @@
+import { join } from "node:path";
+import pLimit from "p-limit";
+import { InputError } from "../../io/errors.ts";
+import { withLock } from "../../io/lock.ts";
+import type { Embedder, TextRole } from "../../models/embedding/embedder.ts";
+import { slugOf } from "../../records/arm.ts";
+import { addCounts } from "../../records/usage.ts";
+import type { Resources } from "../retriever.ts";
+import { openVectorStore, type VectorStore, vectorKey } from "./vector-store.ts";
+
+/** The cosine of each passage with the query, and the tokens spent on the texts that the cache did not have. */
+export type Similarity = (
+  repo: string,
+  query: string,
+  passages: readonly string[],
+  signal: AbortSignal,
+) => Promise<{ scores: number[]; tokens: number | null }>;
+
+/** Texts by their keys. */
+type Texts = ReadonlyMap<string, string>;
+
+const PROGRESS_MS = 30_000;
+
+/** Embeds each distinct text once, and stores each batch as it arrives. `concurrency` is in requests. */
+export function cachedSimilarity(
+  embedder: Embedder,
+  concurrency: number,
+  { cache, notify }: Pick<Resources, "cache" | "notify">,
+): Similarity {
+  const root = join(cache.dir, "embeddings", `${slugOf(embedder.name)}-${embedder.identity}`);
+  const stores = new Map<string, VectorStore>();
+  const requests = pLimit(concurrency);
+
+  async function embedMissing(
+    { repo, store }: { repo: string; store: VectorStore },
+    texts: Texts,
+    role: TextRole,
+    signal: AbortSignal,
+  ): Promise<number | null> {
+    // In order of length, so that a server pads little and the texts that are too long fall together.
+    const missing = [...texts].filter(([key]) => !store.has(key)).sort((a, b) => a[1].length - b[1].length);
+    const faults: unknown[] = [];
+    let tokens: number | null = 0;
+    let [done, toldAt] = [0, Date.now()];
+    const embedBatch = async (batch: typeof missing): Promise<void> => {
+      if (faults.length > 0) return;
+      signal.throwIfAborted();
+      const embedded = await embedder.embed(
+        batch.map(([, text]) => text),
+        role,
+        signal,
+      );
+      await store.add(
+        batch.map(([key]) => key),
+        embedded.vectors,
+      );
+      tokens = addCounts(tokens, embedded.tokens);
+      done += batch.length;
+      if (Date.now() - toldAt < PROGRESS_MS) return;
+      toldAt = Date.now();
+      notify(`Embedded ${done} of ${missing.length} new chunks of ${repo}`);
+    };
+    const batches = Array.from({ length: Math.ceil(missing.length / embedder.batchSize) }, (_, index) =>
+      missing.slice(index * embedder.batchSize, (index + 1) * embedder.batchSize),
+    );
+    // After a fault no request starts, but those under way are paid for, so they are awaited and kept.
+    await requests.map(batches, (batch) => embedBatch(batch).catch((error: unknown) => faults.push(error)));
+    if (faults.length > 0) throw faults[0];
+    return tokens;
+  }
+
+  return async (repo, query, passages, signal) => {
+    const dir = join(root, slugOf(repo));
+    const store = stores.get(dir) ?? openVectorStore(dir);
+    stores.set(dir, store);
+    const queryKey = vectorKey(`query ${query}`);
+    const keys = passages.map((text) => vectorKey(`passage ${text}`));
+    const embedAll = async (): Promise<number | null> => {
+      await store.refresh();
+      const distinct = new Map(keys.map((key, index) => [key, passages[index] ?? ""]));
+      return addCounts(
+        await embedMissing({ repo, store }, new Map([[queryKey, query]]), "query", signal),
+        await embedMissing({ repo, store }, distinct, "passage", signal),
+      );
+    };
+    await store.refresh();
+    // Two commits share most of their chunks, so queries on one repository take turns, across processes too.
+    const tokens = [queryKey, ...keys].every(store.has) ? 0 : await withLock(`${dir}.lock`, embedAll, signal);
+
+    let target = new Float32Array();
+    store.read([queryKey], (_, vector) => {
+      target = vector.slice();
+    });
+    const cosines = new Map<string, number>();
+    store.read(keys, (key, vector) => {
+      if (vector.length !== target.length) {
+        throw new InputError(
+          `Another model was called ${embedder.name} before. Delete its vectors in ${root}.`,
+        );
+      }
+      cosines.set(key, dot(vector, target));
+    });
+    return { scores: keys.map((key) => cosines.get(key) ?? 0), tokens };
+  };
+}
+
+function dot(a: Float32Array, b: Float32Array): number {
+  let sum = 0;
+  for (let index = 0; index < a.length; index++) sum += (a[index] as number) * (b[index] as number);
+  return sum;
+}
