@@ -83,6 +83,14 @@ export function addressOf({ baseUrl }: Endpoint): string {
 
 let dispatcher: Dispatcher | undefined;
 
+/** Sends requests through the proxy that the environment names, if any. */
+export function proxyAware(): Dispatcher {
+  // A server on this machine is never behind the proxy.
+  const noProxy = `localhost,127.0.0.1,[::1],${process.env.no_proxy ?? process.env.NO_PROXY ?? ""}`;
+  dispatcher ??= new EnvHttpProxyAgent({ noProxy });
+  return dispatcher;
+}
+
 type Answer<T> = { value: T } | { problem: string; waitMs?: number };
 
 async function ask<T>(
@@ -93,9 +101,6 @@ async function ask<T>(
 ): Promise<Answer<T>> {
   const url = new URL(endpoint.baseUrl);
   url.pathname = url.pathname.replace(/\/+$/, "") + route;
-  // A server on this machine is never behind the proxy.
-  const noProxy = `localhost,127.0.0.1,[::1],${process.env.no_proxy ?? process.env.NO_PROXY ?? ""}`;
-  dispatcher ??= new EnvHttpProxyAgent({ noProxy });
   let response: Dispatcher.ResponseData;
   let text: string;
   try {
@@ -110,7 +115,7 @@ async function ask<T>(
       headersTimeout: timeoutMs,
       bodyTimeout: timeoutMs,
       signal: call.signal,
-      dispatcher,
+      dispatcher: proxyAware(),
     });
     text = await response.body.text();
   } catch (error) {

@@ -7,4 +7,8 @@ export const RETRIEVERS: Readonly<Record<string, () => Promise<RetrieverKind>>> 
   oracle: async () => (await import("./oracle.ts")).oracle,
   jina: async () => (await import("./jina/jina.ts")).jina,
   codegrep: async () => (await import("./codegrep/codegrep.ts")).codegrep,
+  module: async () => (await import("./custom/module.ts")).userModule,
+  command: async () => (await import("./custom/command.ts")).command,
+  http: async () => (await import("./custom/http.ts")).http,
+  file: async () => (await import("./custom/file.ts")).file,
 };

@@ -1,0 +1,87 @@
+import { once } from "node:events";
+import { connect } from "node:net";
+import { request } from "undici";
+import { z } from "zod";
+import { InputError, messageOf } from "../../io/errors.ts";
+import { proxyAware } from "../../models/http.ts";
+import type { RetrieverKind } from "../retriever.ts";
+import { variable } from "./environment.ts";
+import { type Ask, LiveOptions, liveRetrieve, OPERATIONAL } from "./live.ts";
+import { excerpt, parseReply } from "./protocol.ts";
+import { revisionOf } from "./revision.ts";
+
+const Options = LiveOptions.extend({ url: z.string(), key_env: z.string().optional() });
+
+/** A service that answers a POST of JSON. Only one on this machine can read a checkout, so only it is given one. */
+export const http: RetrieverKind<z.infer<typeof Options>> = {
+  options: Options,
+  operational: [...OPERATIONAL, "key_env"],
+  async open(options, resources) {
+    const url = checkedUrl(options.url);
+    const key = options.key_env === undefined ? undefined : variable(options.key_env, "key_env").trim();
+    const local = /^(localhost|127\.[\d.]+|\[::1\])$/.test(url.hostname);
+    // Behind a proxy, only a real request can tell whether the service is there.
+    if (local || !Object.keys(process.env).some((name) => /^https?_proxy$/i.test(name))) {
+      await checkListening(url, resources.signal);
+    }
+    return {
+      revision: await revisionOf(`the service at ${url.origin}`, [], options, resources.notify),
+      retrieve: liveRetrieve(
+        poster(url, key),
+        { ...options, checkout: options.checkout ?? local },
+        resources,
+      ),
+    };
+  },
+};
+
+function checkedUrl(text: string): URL {
+  if (!/^https?:\/\//i.test(text) || !URL.canParse(text)) {
+    throw new InputError(
+      `http: url= must be an address such as http://localhost:8700/search, not "${text}".`,
+    );
+  }
+  const url = new URL(text);
+  if (url.username || url.password) {
+    throw new InputError(
+      "http: url= is stored with the results, so it may hold no password. Use key_env=NAME.",
+    );
+  }
+  return url;
+}
+
+async function checkListening(url: URL, signal: AbortSignal): Promise<void> {
+  const port = Number(url.port) || (url.protocol === "https:" ? 443 : 80);
+  const socket = connect({ host: url.hostname.replace(/^\[|\]$/g, ""), port, timeout: 10_000 });
+  socket.on("timeout", () => socket.destroy(new Error("timed out")));
+  try {
+    await once(socket, "connect", { signal });
+  } catch (error) {
+    signal.throwIfAborted();
+    throw new InputError(
+      `Nothing answers at ${url.origin} (${causeOf(error)}). Start the service, or correct url=.`,
+    );
+  } finally {
+    socket.destroy();
+  }
+}
+
+function poster(url: URL, key: string | undefined): Ask {
+  const headers = { "content-type": "application/json", ...(key && { authorization: `Bearer ${key}` }) };
+  // The arm's own timeout is the only one.
+  const settings = { method: "POST", headers, headersTimeout: 0, bodyTimeout: 0, dispatcher: proxyAware() };
+  return async (question, signal) => {
+    const { status, text } = await request(url, { ...settings, body: JSON.stringify(question), signal })
+      .then(async ({ statusCode, body }) => ({ status: statusCode, text: await body.text() }))
+      .catch((error: unknown) => {
+        throw new Error(`could not be reached: ${causeOf(error)}`);
+      });
+    if (status < 300) return parseReply(text);
+    // Some services echo a wrong key, and messages end up in trial records.
+    throw new Error(`answered ${status} ${excerpt(key ? text.replaceAll(key, "[key]") : text)}`.trim());
+  };
+}
+
+function causeOf(error: unknown): string {
+  return messageOf(error instanceof AggregateError ? error.errors[0] : error);
+}

@@ -1,0 +1,155 @@
+import { spawn } from "node:child_process";
+import type { Readable } from "node:stream";
+import { setTimeout as sleep } from "node:timers/promises";
+import { unlessAborted } from "../../io/abort.ts";
+import { excerpt, parseReply } from "./protocol.ts";
+
+export interface Launch {
+  readonly argv: readonly [string, ...string[]];
+  readonly env: NodeJS.ProcessEnv;
+  /** Where it answers: on stdout, or on a descriptor that the user's code does not print to. */
+  readonly answersOn: 1 | 3;
+  /** Gets each line that it prints which is no answer. */
+  log(line: string): void;
+}
+
+/** Copies of a program that speaks JSON lines. Each stays alive, and has one question at a time. */
+export interface Programs {
+  /** Asks an idle copy, or else a new one. A copy that fails or is given up on is killed. */
+  ask(request: unknown, signal: AbortSignal): Promise<unknown>;
+  close(): Promise<void>;
+}
+
+/** How long a program has to leave by itself once its input has ended. */
+const GRACE_MS = 2000;
+const MAX_LINE = 32 * 2 ** 20;
+/** An object or a list of places, which `[INFO] loading` is not. Python's `['a.py']` is meant as one too. */
+const ANSWER = /^\s*(\{|\[\s*[[\]{"'])/;
+
+export function openPrograms(launch: Launch): Programs {
+  const running = new Set<Program>();
+  const idle = new Set<Program>();
+  const killAll = (): void => {
+    for (const program of running) program.kill();
+  };
+  const start = (): Program => {
+    const program = startProgram(launch);
+    running.add(program);
+    void program.ended.then(() => [running, idle].map((set) => set.delete(program)));
+    return program;
+  };
+  process.on("exit", killAll);
+  return {
+    async ask(request, signal) {
+      const [program = start()] = idle;
+      idle.delete(program);
+      try {
+        const reply = parseReply(await unlessAborted(program.ask(asciiJson(request)), signal));
+        if (running.has(program)) idle.add(program);
+        return reply;
+      } catch (error) {
+        // Its late answer must not pass for the next one, nor may it go on writing in its checkout.
+        program.kill();
+        await program.ended;
+        throw error;
+      }
+    },
+    async close() {
+      const ended = Promise.all([...running].map((program) => program.finish()));
+      await Promise.race([ended, sleep(GRACE_MS, undefined, { ref: false })]);
+      killAll();
+      await ended;
+      process.off("exit", killAll);
+    },
+  };
+}
+
+interface Program {
+  ask(line: string): Promise<string>;
+  /** Ends its input, and waits for it to go. */
+  finish(): Promise<void>;
+  /** Kills it, and all that it started. */
+  kill(): void;
+  readonly ended: Promise<void>;
+}
+
+function startProgram({ argv: [file, ...args], env, answersOn, log }: Launch): Program {
+  const child = spawn(file, args, {
+    env,
+    detached: true,
+    stdio: Array(answersOn === 3 ? 4 : 3).fill("pipe"),
+  });
+  let waiting: { resolve(line: string): void; reject(error: Error): void } | undefined;
+  let lastWords = "";
+  let gone = false;
+  const kill = (): void => {
+    try {
+      // Once the group is empty, its number may be given to someone else's process.
+      if (child.pid && !gone) process.kill(-child.pid, "SIGKILL");
+    } catch {}
+  };
+  child.stdin.on("error", () => {}); // Its exit says why it stopped reading.
+  for (const [descriptor, stream] of [...child.stdio.entries()].slice(1)) {
+    eachLine(stream as Readable, (line) => {
+      if (descriptor === answersOn && waiting && ANSWER.test(line)) {
+        waiting.resolve(line);
+        waiting = undefined;
+      } else if (line.trim()) {
+        // Of a progress bar, only the last state.
+        const shown = line.trimEnd().split("\r").at(-1)?.slice(0, 2000) ?? "";
+        if (!shown.startsWith("Node.js v")) lastWords = shown;
+        log(shown);
+      }
+    });
+  }
+  child.on("error", (error) => waiting?.reject(new Error(`could not start: ${error.message}`)));
+  child.on("exit", () => {
+    kill();
+    gone = true;
+    // A daemon that it left behind may hold the pipes open.
+    setTimeout(() => child.stdio.map((stream) => stream?.destroy()), 1000).unref();
+  });
+  const ended = new Promise<void>((resolve) => {
+    child.on("close", (code, signal) => {
+      const how = signal ? `was killed by ${signal}` : `exited with code ${code}`;
+      const hint = code === 0 ? ". It must stay alive, and answer every line with a line of JSON" : "";
+      waiting?.reject(new Error(`${how} before it answered${lastWords && `: ${excerpt(lastWords)}`}${hint}`));
+      resolve();
+    });
+  });
+  return {
+    ask: (line) =>
+      new Promise((resolve, reject) => {
+        waiting = { resolve, reject };
+        lastWords = "";
+        child.stdin.write(`${line}\n`);
+      }),
+    finish() {
+      child.stdin.end();
+      return ended;
+    },
+    kill,
+    ended,
+  };
+}
+
+/** Unlike readline, this does not hold an endless line. It cuts it, and the cut JSON fails to parse. */
+function eachLine(stream: Readable, visit: (line: string) => void): void {
+  let open = "";
+  stream.setEncoding("utf8").on("data", (chunk: string) => {
+    const pieces = chunk.split("\n");
+    for (const [index, piece] of pieces.entries()) {
+      open += piece;
+      if (index === pieces.length - 1 && open.length < MAX_LINE) return;
+      visit(open);
+      open = "";
+    }
+  });
+  stream.on("end", () => visit(open));
+}
+
+/** Plain ASCII reads the same in any locale, and holds nothing that a reader could take for a line break. */
+function asciiJson(value: unknown): string {
+  const escaped = (unit: string): string => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`;
+  return JSON.stringify(value).replace(/[\u007f-\uffff]/g, escaped);
+}

@@ -1,0 +1,112 @@
+import { z } from "zod";
+import type { Task } from "../../instances/instance.ts";
+import { describeIssues } from "../../io/rows.ts";
+import { printable } from "../../io/text.ts";
+import type { Hit } from "../../records/trial.ts";
+import { addCounts, type Tokens } from "../../records/usage.ts";
+import type { Retrieval } from "../retriever.ts";
+
+/** All that a user's retriever is told. */
+export interface RetrieverRequest extends Task {
+  /** A folder with the base commit's files and no `.git`, valid until the answer. Null with `checkout=false`. */
+  readonly checkout: string | null;
+}
+
+const line = z.number().int().positive("lines count from 1").nullish();
+const count = z.number().nonnegative().nullish();
+
+/** `docid` is what SWE-bench's own retrieval calls the path. */
+const Place = z.object({
+  path: z.string().optional(),
+  docid: z.string().optional(),
+  start_line: line,
+  end_line: line,
+  score: z.number().nullish(),
+});
+
+const Entry = z
+  .preprocess((entry) => (typeof entry === "string" ? { path: entry } : entry), Place)
+  .refine(({ path, docid }) => (path ?? docid)?.trim(), 'expected a path, or an object with a "path"');
+
+/** A tool that samples several answers stores a list of lists. */
+const List = z.preprocess((list) => (Array.isArray(list) ? list.flat() : list), z.array(Entry)).nullish();
+
+const Usage = z.object({
+  prompt_tokens: count,
+  completion_tokens: count,
+  cached_tokens: count,
+  total_tokens: count,
+  embedding_tokens: count,
+});
+
+const Reply = z.object({
+  instance_id: z.string().nullish(),
+  files: List,
+  hits: List,
+  found_files: List,
+  usage: Usage.refine(
+    (usage) => Object.keys(usage).length > 0,
+    "expected prompt_tokens and completion_tokens, total_tokens or embedding_tokens",
+  ).nullish(),
+  turns: count,
+});
+
+type Found = readonly (string | Hit)[];
+
+/** What a user's retriever answers: places, best first, with what they cost if it spent anything. */
+export type RetrieverReply =
+  Found | { readonly files: Found; readonly usage?: z.infer<typeof Usage>; readonly turns?: number };
+
+/** Reads a reply about one instance. What it throws ends a sentence that starts with the retriever's name. */
+export function readReply(value: unknown, instanceId: string): Retrieval {
+  const { error } = (value ?? {}) as { error?: unknown };
+  if (error)
+    throw new Error(`reported an error: ${typeof error === "string" ? error : JSON.stringify(error)}`);
+  const parsed = Reply.safeParse(Array.isArray(value) ? { files: value } : value, { reportInput: true });
+  if (!parsed.success) throw new Error(`has an unreadable answer: ${describeIssues(parsed.error)}`);
+  const { instance_id, files, hits, found_files, usage, turns } = parsed.data;
+  if ((instance_id ?? instanceId) !== instanceId) throw new Error(`answered about ${instance_id}`);
+  // Where a row has both, `hits` is the richer.
+  const list = hits ?? files ?? found_files;
+  if (!list) {
+    throw new Error(
+      `has no "files", "hits" or "found_files" in its answer: ${excerpt(JSON.stringify(value))}`,
+    );
+  }
+  return {
+    hits: list.map(({ path, docid, start_line, end_line, score }) => ({
+      path: path ?? docid ?? "",
+      start_line: start_line ?? undefined,
+      end_line: end_line ?? undefined,
+      score: score ?? undefined,
+    })),
+    tokens: usage ? tokensOf(usage) : undefined,
+    embedding_tokens: usage?.embedding_tokens,
+    turns: turns ?? undefined,
+  };
+}
+
+export function parseReply(text: string): unknown {
+  try {
+    return JSON.parse(text.trim());
+  } catch {
+    throw new Error(`answered with something other than JSON: ${excerpt(text)}`);
+  }
+}
+
+/** The hits in the first `k` distinct files. */
+export function firstFiles(hits: readonly Hit[], k: number | undefined): Hit[] {
+  const paths = new Set([...new Set(hits.map((hit) => hit.path))].slice(0, k));
+  return hits.filter((hit) => paths.has(hit.path));
+}
+
+export function excerpt(text: string): string {
+  return printable(text.trim().slice(0, 200));
+}
+
+function tokensOf(usage: z.infer<typeof Usage>): Tokens | undefined {
+  const { prompt_tokens: prompt = null, completion_tokens: completion = null } = usage;
+  if (Object.keys(usage).every((key) => key === "embedding_tokens")) return undefined;
+  const total = addCounts(prompt, completion) ?? usage.total_tokens ?? null;
+  return { prompt, completion, cached: usage.cached_tokens ?? null, reasoning: null, total };
+}

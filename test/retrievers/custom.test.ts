@@ -1,0 +1,231 @@
+import { spawnSync } from "node:child_process";
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { afterEach, describe, expect, test, vi } from "vitest";
+import { openCache } from "../../io/cache.ts";
+import { InputError } from "../../io/errors.ts";
+import { git, tempDir, tempFile, toyRepository, writeFiles } from "../support/files.ts";
+import { openToyArm } from "../support/retrieval.ts";
+import { serve } from "../support/server.ts";
+
+const toy = toyRepository({ "a.py": "old\n", "pkg/b.py": "" }, { "a.py": "fixed\n" });
+
+/** A program that does as the issue's text says, and reports what it saw to a file beside itself. */
+const PROGRAM = `
+const fs = require("node:fs");
+const { spawn, spawnSync } = require("node:child_process");
+console.log("[INFO] loading");
+require("node:readline").createInterface({ input: process.stdin }).on("line", (line) => {
+  const request = JSON.parse(line);
+  const { checkout, problem_statement: order } = request;
+  const helper = order === "hang" ? spawn("sleep", ["100"]).pid : undefined;
+  const history = spawnSync("git", ["log"], { cwd: checkout }).status === 0;
+  const code = fs.readFileSync(checkout + "/a.py", "utf8");
+  fs.writeFileSync(checkout + "/a.py", "spoiled");
+  fs.appendFileSync(__dirname + "/seen", JSON.stringify({ request, env: process.env, pid: process.pid, helper, history, code }) + "\\n");
+  if (order === "crash") throw "out of GPU memory";
+  if (order !== "hang") console.log(order.replace("CHECKOUT", checkout));
+});`;
+
+async function openCommand(options = {}, settings = {}) {
+  const dir = tempDir({ "my program.cjs": PROGRAM });
+  const run = `node "${dir}/my program.cjs"`;
+  const seen = () =>
+    readFileSync(join(dir, "seen"), "utf8")
+      .trim()
+      .split("\n")
+      .map((line) => JSON.parse(line));
+  return { seen, ...(await openToyArm({ name: "command", options: { run, ...options } }, toy, settings)) };
+}
+
+/** A zombie is not running. */
+const isRunning = (pid) =>
+  /^[^Z]/.test(
+    spawnSync("ps", ["-o", "stat=", "-p", String(pid)])
+      .stdout.toString()
+      .trim(),
+  );
+const openModule = (name, source, options = "") =>
+  openToyArm(`module:path=${tempFile(name, source)}${options}`, toy);
+
+afterEach(() => vi.unstubAllEnvs());
+
+describe("command", () => {
+  test("one process answers every question, each on a fresh checkout, and its logs are shown", async () => {
+    const { ask, seen, notices, close } = await openCommand();
+    const found = await Promise.all([
+      ask('["a.py"]'),
+      ask('["CHECKOUT/pkg/b.py", "é\u2028.py"]'),
+      ask("[]", { commit: 2 }),
+    ]);
+    expect(found.map(({ files }) => files)).toEqual([["a.py"], ["pkg/b.py", "é\u2028.py"], []]);
+    expect(seen().map(({ code }) => code)).toEqual(["old\n", "old\n", "fixed\n"]);
+    expect(notices).toEqual(["[INFO] loading"]);
+    await close();
+    expect(isRunning(seen()[0].pid)).toBe(false);
+  });
+
+  test("concurrency=2 starts two processes at most", async () => {
+    const { ask, seen } = await openCommand({ concurrency: 2 });
+    await Promise.all(Array.from({ length: 6 }, () => ask("[]")));
+    expect(new Set(seen().map(({ pid }) => pid)).size).toBe(2);
+  });
+
+  test("may give ranges and usage, and k= keeps the first files", async () => {
+    const files = [
+      { path: "a.py", start_line: 1, end_line: 1, score: 2 },
+      { path: "a.py", start_line: null },
+      "pkg/b.py",
+    ];
+    const usage = { prompt_tokens: 7, completion_tokens: 2, embedding_tokens: 5 };
+    const found = await (await openCommand({ k: 1 })).ask(JSON.stringify({ files, usage, turns: 3 }));
+    expect(found.hits).toEqual([files[0], { path: "a.py" }]);
+    expect(found).toMatchObject({ tokens: { total: 9, cached: null }, embedding_tokens: 5, turns: 3 });
+  });
+
+  test("is given the task, and no key or history unless a variable is passed by name", async () => {
+    const secret = "sk-0123456789abcdef";
+    const withheld = {
+      OPENAI_API_KEY: secret,
+      HEADER: `Bearer ${secret}`,
+      GITHUB_TOKEN: "t",
+      DB_PASSWORD: "p",
+    };
+    const kept = {
+      CUDA_VISIBLE_DEVICES: "1",
+      TOKENIZERS_PARALLELISM: "false",
+      MAX_TOKENS: "512",
+      MY_KEY: "mine",
+    };
+    for (const [name, value] of Object.entries({ ...withheld, ...kept })) vi.stubEnv(name, value);
+    const around = toyRepository({ x: "" }).dir;
+    const { ask, seen } = await openCommand({ env: "MY_KEY" }, { cache: openCache(join(around, "cache")) });
+    await ask("[]");
+    const [{ request, env, history }] = seen();
+    expect(Object.keys(request)).toEqual([
+      "instance_id",
+      "repo",
+      "base_commit",
+      "problem_statement",
+      "checkout",
+    ]);
+    expect(env).toMatchObject(kept);
+    expect(Object.keys(withheld).filter((name) => name in env)).toEqual([]);
+    expect([git(around, "log").length > 0, history]).toEqual([true, false]);
+  });
+
+  test.each([
+    ["crash", /exited with code 1 before it answered/],
+    ["{'files': []}", /something other than JSON/],
+    ['{"paths": []}', /has no "files"/],
+    ['{"error": "index missing"}', /reported an error: index missing/],
+    ['{"instance_id": "other-1", "files": []}', /answered about other-1/],
+    ['[{"path": "a.py", "start_line": 0}]', /lines count from 1/],
+    ['{"files": [], "usage": {"input_tokens": 3}}', /expected prompt_tokens/],
+  ])("%s is an error, and the next question is answered", async (order, message) => {
+    const { ask } = await openCommand();
+    await expect(ask(order)).rejects.toThrow(message);
+    expect((await ask('["a.py"]')).files).toEqual(["a.py"]);
+  });
+
+  test("an interrupt kills a hung program with its children", async () => {
+    const { ask, seen } = await openCommand();
+    const interrupt = new AbortController();
+    const asked = ask("hang", { signal: interrupt.signal });
+    const [{ pid, helper }] = await vi.waitFor(seen, 60_000);
+    interrupt.abort(new Error("Interrupted"));
+    await expect(asked).rejects.toThrow("Interrupted");
+    await vi.waitFor(() => expect([pid, helper].filter(isRunning)).toEqual([]), 60_000);
+  });
+});
+
+describe("module", () => {
+  test.each([
+    ["r.ts", 'enum E { A = "a.py" }\nexport default async (): Promise<string[]> => [E.A];'],
+    ["r.mjs", 'export function retrieve() { console.log("[]"); return { files: ["a.py"] }; }'],
+    ["r.cjs", 'module.exports = () => [{ path: process.env.OPENAI_API_KEY ?? "a.py" }];'],
+  ])("%s loads and answers", async (name, source) => {
+    vi.stubEnv("OPENAI_API_KEY", "key");
+    expect((await (await openModule(name, source)).ask("x")).files).toEqual(["a.py"]);
+  });
+
+  test("a throw, no answer and an endless loop are each an error", async () => {
+    const source = "export default ({ problem_statement }) => eval(problem_statement);";
+    const { ask } = await openModule("r.mjs", source, ":timeout=2");
+    await expect(ask('throw new Error("oops")')).rejects.toThrow(/reported an error: oops, at .*r\.mjs:1/);
+    await expect(ask("undefined")).rejects.toThrow(/returned undefined/);
+    await expect(ask("for (;;);")).rejects.toThrow(/no answer in 2 seconds/);
+  });
+});
+
+describe("http", () => {
+  test("posts the task with its own key, and reads the answer", async () => {
+    vi.stubEnv("SEARCH_KEY", "mine");
+    const { url, requests } = await serve(({ body }) => ({
+      body: { hits: [{ docid: "a.py", score: readFileSync(join(body.checkout, "a.py")).length }] },
+    }));
+    const { ask, notices } = await openToyArm(`http:url=${url}/search:key_env=SEARCH_KEY`, toy);
+    expect((await ask("x")).hits).toEqual([{ path: "a.py", score: 4 }]);
+    expect(requests).toMatchObject([{ url: "/search", headers: { authorization: "Bearer mine" } }]);
+    expect(notices).toEqual([expect.stringMatching(/Give it version= or watch=/)]);
+  });
+
+  test.each([
+    [{ status: 500, body: "boom" }, /answered 500 boom/],
+    [{ body: "<html>" }, /something other than JSON/],
+    [undefined, /no answer in 1 seconds/],
+  ])("%j is an error", async (answer, message) => {
+    const { url } = await serve(() => answer);
+    const { ask } = await openToyArm(`http:url=${url}:checkout=false:timeout=${answer ? 60 : 1}`, toy);
+    await expect(ask("x")).rejects.toThrow(message);
+  });
+});
+
+describe("the revision", () => {
+  const FILES = {
+    "main.py": "import os, helper\nfrom pkg import (\n    deep,\n)\n",
+    "helper.py": "",
+    "pkg/__init__.py": "",
+    "pkg/deep.py": "from . import deeper\n",
+    "pkg/deeper.py": "",
+    "main.ts": 'import { a } from "./lib.js";\n',
+    "lib.ts": "",
+    "data/weights.bin": "",
+    "out.log": "",
+  };
+
+  test.each([
+    ["python3 DIR/main.py", "", "main.py", true],
+    ["python3 DIR/main.py", "", "helper.py", true],
+    ["cd DIR && python3 -m main", "", "pkg/deeper.py", true],
+    ["node DIR/main.ts", "", "lib.ts", true],
+    ["python3 DIR/main.py 2>DIR/out.log", "", "out.log", false],
+    ["python3 DIR/main.py", ":watch=DIR/**/*.bin", "data/weights.bin", true],
+    ["python3 DIR/main.py", ":version=3", "main.py", false],
+  ])("of %s%s changes with %s: %s", async (run, options, edited, changes) => {
+    const dir = tempDir(FILES);
+    const identity = async () =>
+      (await openToyArm(`command:run=${run}${options}`.replaceAll("DIR", dir), toy)).identity;
+    const before = await identity();
+    writeFiles(dir, { [edited]: `${FILES[edited]}\n` });
+    const after = await identity();
+    expect([after.label, after.revision !== before.revision]).toEqual([before.label, changes]);
+  });
+});
+
+test.each([
+  ["command", /"run" is missing/],
+  ["command:run=no-such-program x", /no program "no-such-program"/],
+  ["command:run=node missing.js", /no missing.js/],
+  ["command:run=cat:env=UNSET_KEY", /UNSET_KEY, which is not set/],
+  [`command:run=cat:watch=${tempDir()}/*.py`, /matches no file/],
+  ["module:path=missing.ts", /no module at/],
+  [`module:path=${tempFile("r.mjs", "export const x = 1;")}`, /must export a function/],
+  [`module:path=${tempFile("r.ts", "export default (")}`, /Cannot load the module/],
+  ["http:url=localhost/search", /must be an address/],
+  ["http:url=http://me:secret@127.0.0.1/", /no password/],
+])("a mistake is found on opening: %$", async (spec, message) => {
+  const error = await openToyArm(spec, toy).catch((error) => error);
+  expect(error).toBeInstanceOf(InputError);
+  expect(error.message).toMatch(message);
+});
