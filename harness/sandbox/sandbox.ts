@@ -4,6 +4,11 @@ import type { Commit } from "../../instances/repositories.ts";
 /** Where the repository is, in every sandbox. */
 export const WORKDIR = "/testbed";
 
+/** The engine or the container is gone. It says nothing about the agent or its patch. */
+export class SandboxError extends Error {
+  override readonly name: string = "SandboxError";
+}
+
 export interface SandboxSpec {
   readonly image: string;
   /** Checked out into the working folder if the image has none. */
@@ -21,6 +26,8 @@ export interface Sandboxes {
   readonly kind: "docker" | "local";
   /** The digest of an image, which is pulled if absent. Null where there are no images. */
   digestOf(image: string, signal: AbortSignal): Promise<string | null>;
+  /** Starts to fetch an image, and keeps it from eviction until the returned function is called. */
+  reserve(image: string, signal: AbortSignal): () => void;
   open(spec: SandboxSpec, signal: AbortSignal): Promise<Sandbox>;
   /** Closes every sandbox that is still open. */
   close(): Promise<void>;

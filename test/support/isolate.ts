@@ -11,3 +11,6 @@ const root = mkdtempSync(join(tmpdir(), "bench-test-"));
 process.env.TMPDIR = root;
 process.env.XDG_CACHE_HOME = join(root, "cache");
 afterAll(() => rmSync(root, { recursive: true, force: true }));
+
+// An engine is used only when BENCH_TEST_IMAGE asks for it.
+if (!process.env.BENCH_TEST_IMAGE) process.env.DOCKER_HOST = `unix://${join(root, "no-engine.sock")}`;

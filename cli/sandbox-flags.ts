@@ -1,0 +1,28 @@
+import { type Command, Option } from "commander";
+import type { SandboxSettings } from "../harness/sandbox/open.ts";
+import { numberFrom } from "./flags.ts";
+
+export interface SandboxFlags extends SandboxSettings {
+  readonly imageTemplate?: string;
+}
+
+export function addSandboxFlags(command: Command): Command {
+  const sandbox = new Option(
+    "--sandbox <kind>",
+    "where commands run; local is this machine, with no isolation",
+  );
+  return addImageFlags(command.optionsGroup("Sandbox:").addOption(sandbox.choices(["docker", "local"])));
+}
+
+export function addImageFlags(command: Command): Command {
+  return command
+    .optionsGroup("Sandbox:")
+    .option("--image-template <name>", "other images, such as mirror.example.com/{image}")
+    .option(
+      "--min-free-disk <GB>",
+      "evict images that we pulled to keep this much free (default: 10)",
+      numberFrom(0),
+    )
+    .option("--max-disk <GB>", "evict images that we pulled to keep them under this", numberFrom(0.001))
+    .optionsGroup("Options:");
+}

@@ -1,0 +1,159 @@
+import type { Duplex } from "node:stream";
+import { setTimeout as sleep } from "node:timers/promises";
+import type Docker from "dockerode";
+import { thisProcess } from "../../io/owner.ts";
+import { demultiplex } from "./frames.ts";
+import type { Image } from "./images.ts";
+import type { Machine } from "./machine.ts";
+import { type Process, SandboxError, type SandboxSpec, WORKDIR } from "./sandbox.ts";
+import { newMarker, Transcript } from "./transcript.ts";
+
+/** On every container of ours. Its value names the process that owns it. */
+export const OWNER_LABEL = "codegrep-bench.owner";
+
+const SCRATCH = "/var/lib/codegrep-bench";
+const ANSWER_SECONDS = 120;
+
+/**
+ * The container's first process. It reads from our connection, so when we die, however we die, it ends and
+ * the engine removes the container; after a silent day it ends anyway. It also sends signals for us, since
+ * the engine cannot kill an exec, and it needs no new process to do so when the agent has used them all up.
+ */
+const KEEPER = `mkdir -p ${SCRATCH}
+[ -e ${WORKDIR}/.git ]; printf '%sready %d\\0' "$0" $?
+while read -r -t 86400 id name targets; do
+  [ -z "$targets" ] || kill -s "$name" -- $targets 2>/dev/null
+  printf '%sdone %s\\0' "$0" "$id"
+done`;
+
+export interface StartedContainer {
+  readonly machine: Machine;
+  readonly hasRepository: boolean;
+}
+
+export async function startContainer(
+  docker: Docker,
+  image: Image,
+  spec: SandboxSpec,
+  signal: AbortSignal,
+): Promise<StartedContainer> {
+  const marker = newMarker();
+  const container = await docker.createContainer(containerOptions(image, spec, marker));
+  let tether: Duplex | undefined;
+  const close = async (): Promise<void> => {
+    tether?.destroy();
+    await remove(container);
+  };
+  try {
+    // dockerode must send a body, which may reach the container's stdin. So it is one word, on a line of its own.
+    const attach = { stream: true, stdin: true, stdout: true, stderr: true, hijack: true, _body: "hello" };
+    tether = (await container.attach(attach)) as Duplex;
+    const keeper = new Transcript(demultiplex(tether), marker);
+    await container.start();
+    const missing = await keeper.note("ready ", ANSWER_SECONDS, signal);
+    if (missing === undefined) throw new SandboxError(`${spec.image} did not start: ${keeper.take().output}`);
+
+    const tell = keeperOn(tether, keeper);
+    const machine: Machine = {
+      imageDigest: image.digest,
+      scratch: SCRATCH,
+      spawn: (argv) => spawn(container, argv, () => tell("")),
+      signal: (name, targets) => tell(`${name} ${targets.join(" ")}`),
+      killAll: () => tell("KILL -1"),
+      close,
+      inward: (text) => text,
+      outward: (output) => output,
+    };
+    return { machine, hasRepository: missing === "0" };
+  } catch (error) {
+    await close();
+    throw error;
+  }
+}
+
+function containerOptions(image: Image, spec: SandboxSpec, marker: string): Docker.ContainerCreateOptions {
+  const body = {
+    Image: image.id,
+    Entrypoint: ["bash", "-c", KEEPER, marker],
+    Cmd: [],
+    User: "root",
+    WorkingDir: "/",
+    Labels: { [OWNER_LABEL]: thisProcess() },
+    OpenStdin: true,
+    StdinOnce: true,
+    AttachStdin: true,
+    StopSignal: "SIGKILL",
+    HostConfig: {
+      AutoRemove: true,
+      Init: false,
+      LogConfig: { Type: "none", Config: {} },
+      ...(!spec.network && { NetworkMode: "none" }),
+      Memory: spec.memoryBytes,
+      MemorySwap: spec.memoryBytes,
+      PidsLimit: spec.maxProcesses,
+      Binds: spec.volumes?.map(({ name, path }) => `${name}:${path}:ro`),
+    },
+  };
+  // Without `_query` and `_body`, dockerode copies every option into the URL as well.
+  return { _query: { platform: image.platform }, _body: body } as Docker.ContainerCreateOptions;
+}
+
+/** Sends the keeper one line at a time. No answer means that the container or the engine is gone. */
+function keeperOn(tether: Duplex, keeper: Transcript): (line: string) => Promise<void> {
+  let queue: Promise<unknown> = Promise.resolve();
+  let sent = 0;
+  const never = new AbortController().signal;
+  const tell = async (line: string): Promise<void> => {
+    tether.write(`\n${++sent} ${line}\n`);
+    if ((await keeper.note(`done ${sent}`, ANSWER_SECONDS, never)) === undefined) {
+      throw new SandboxError("The container is gone. Was the engine restarted?");
+    }
+  };
+  return (line) => {
+    const told = queue.then(() => tell(line));
+    queue = told.catch(() => {});
+    return told;
+  };
+}
+
+async function spawn(
+  container: Docker.Container,
+  argv: readonly string[],
+  checkAlive: () => Promise<void>,
+): Promise<Process> {
+  const exec = await container.exec({
+    // Not WorkingDir: the engine refuses every exec once the agent has deleted that folder.
+    Cmd: ["bash", "-c", `cd ${WORKDIR} 2>/dev/null; exec "$@"`, "bash", ...argv],
+    AttachStdin: true,
+    AttachStdout: true,
+    AttachStderr: true,
+  });
+  const stream = await exec.start({ hijack: true, stdin: true });
+  return {
+    stdin: stream,
+    ...demultiplex(stream),
+    async exitCode() {
+      // The code can lag behind the end of the stream, and null does not mean success.
+      for (let waitMs = 5; waitMs < 5000; waitMs *= 2) {
+        // A container that is killed from outside takes its processes with it, which is no failure of theirs.
+        await checkAlive();
+        const { Running, ExitCode } = await exec.inspect();
+        if (!Running && ExitCode !== null) return ExitCode;
+        await sleep(waitMs);
+      }
+      throw new SandboxError("The engine dropped the connection to a running command.");
+    },
+    detach: () => stream.destroy(),
+  };
+}
+
+/** The engine may be removing it already. If the engine is gone, the next run's sweep finishes the job. */
+export async function remove(container: Docker.Container): Promise<void> {
+  const abortSignal = AbortSignal.timeout(60_000);
+  await container
+    .remove({ force: true, v: true, abortSignal } as Docker.ContainerRemoveOptions)
+    .catch(async (error) => {
+      if (error.statusCode === 409)
+        await container.wait({ condition: "removed", abortSignal }).catch(() => {});
+    });
+}

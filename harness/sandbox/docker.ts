@@ -1,0 +1,52 @@
+import type { Repositories } from "../../instances/repositories.ts";
+import { livenessOf, thisProcess } from "../../io/owner.ts";
+import { assembleSandbox } from "./assemble.ts";
+import { OWNER_LABEL, remove, startContainer } from "./container.ts";
+import type { Engine } from "./engine.ts";
+import { type ImageOptions, openImages } from "./images.ts";
+import type { Machine } from "./machine.ts";
+import type { Sandboxes } from "./sandbox.ts";
+
+export interface DockerOptions extends ImageOptions {
+  readonly repositories: Repositories;
+}
+
+/** Sandboxes that are containers. It first removes any that a killed run left behind. */
+export async function dockerSandboxes(engine: Engine, options: DockerOptions): Promise<Sandboxes> {
+  await sweep(engine);
+  const images = openImages(engine, options);
+  const machines = new Set<Machine>();
+  return {
+    kind: "docker",
+    digestOf: async (image, signal) => (await images.ensure(image, signal)).digest,
+    reserve(image, signal) {
+      images.ensure(image, signal).catch(() => {}); // The trial that needs it tries again, and reports.
+      return images.hold(image);
+    },
+    async open(spec, signal) {
+      const image = await images.ensure(spec.image, signal);
+      const { machine, hasRepository } = await startContainer(engine.docker, image, spec, signal);
+      machines.add(machine);
+      const close = (): Promise<void> => {
+        machines.delete(machine);
+        return machine.close();
+      };
+      return assembleSandbox({ ...machine, close }, spec, options.repositories, { hasRepository, signal });
+    },
+    async close() {
+      await Promise.all([...machines].map((machine) => machine.close()));
+      await sweep(engine, { alsoOurStopped: true }).catch(() => {});
+    },
+  };
+}
+
+/** Removes the containers whose owner has died. Those of a run that is alive, here or elsewhere, stay. */
+async function sweep({ docker }: Engine, { alsoOurStopped = false } = {}): Promise<void> {
+  const containers = await docker.listContainers({ all: true, filters: { label: [OWNER_LABEL] } });
+  const left = containers.filter(({ Labels, State }) => {
+    const owner = Labels[OWNER_LABEL] ?? "";
+    // An engine that restarts can leave a container of ours behind, stopped.
+    return livenessOf(owner) === "dead" || (alsoOurStopped && owner === thisProcess() && State !== "running");
+  });
+  await Promise.all(left.map(({ Id }) => remove(docker.getContainer(Id))));
+}

@@ -1,0 +1,16 @@
+import type { Process } from "./sandbox.ts";
+
+/** The little that differs between a container and a local folder. The rest of a sandbox is built on it. */
+export interface Machine {
+  readonly imageDigest: string | null;
+  readonly scratch: string;
+  /** Starts a process as the leader of its own process group. */
+  spawn(argv: readonly string[]): Promise<Process>;
+  /** A negative target is a process group. One that is already gone is no failure. */
+  signal(name: "INT" | "KILL" | "USR1", targets: readonly number[]): Promise<void>;
+  killAll(): Promise<void>;
+  close(): Promise<void>;
+  /** Turn `/testbed` into the real working folder, and back. */
+  inward(text: string): string;
+  outward(output: Buffer): Buffer;
+}

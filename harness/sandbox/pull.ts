@@ -1,0 +1,61 @@
+import { createInterface } from "node:readline";
+import { setTimeout as sleep } from "node:timers/promises";
+import { InputError, messageOf } from "../../io/errors.ts";
+import { loginFor, qualified, registryOf } from "./docker-config.ts";
+import type { Engine } from "./engine.ts";
+import { SandboxError } from "./sandbox.ts";
+
+/** There is no room for an image. No later one would fit either, so the run stops. */
+export class DiskFullError extends InputError {}
+
+export interface PullOptions {
+  readonly notify?: (message: string) => void;
+  /** The waits after a registry's rate limit, one for each further attempt. */
+  readonly backoffSeconds?: readonly number[];
+}
+
+const BACKOFF_SECONDS = [15, 60, 180, 600, 900];
+
+export async function pullImage(
+  engine: Engine,
+  image: string,
+  options: PullOptions,
+  signal: AbortSignal,
+): Promise<void> {
+  const { notify, backoffSeconds = BACKOFF_SECONDS } = options;
+  notify?.(`Pulling ${image}`);
+  for (let attempt = 0; ; attempt++) {
+    const problem = await pullOnce(engine, image, signal).catch(messageOf);
+    signal.throwIfAborted();
+    if (problem === undefined) return;
+    const failed = `Cannot pull ${image}: ${problem.trim()}.`;
+    if (/no space left/i.test(problem)) {
+      throw new DiskFullError(`${failed} Free some disk, or raise --min-free-disk so that we evict sooner.`);
+    }
+    const login = `Run "docker login ${registryOf(image)}", or point --image-template at a mirror.`;
+    if (!/toomanyrequests|too many requests|rate limit/i.test(problem))
+      throw new SandboxError(`${failed} ${login}`);
+    const seconds = backoffSeconds[attempt];
+    if (seconds === undefined) throw new SandboxError(`${failed} ${login}`);
+    notify?.(`${registryOf(image)} limits our pulls. Waiting ${seconds} s. ${login}`);
+    await sleep(seconds * 1000, undefined, { signal });
+  }
+}
+
+/** The engine answers 200 as soon as it starts, and reports a failure as a record in the stream. */
+async function pullOnce({ docker }: Engine, image: string, signal: AbortSignal): Promise<string | undefined> {
+  const options = { platform: "linux/amd64", authconfig: await loginFor(image), abortSignal: signal };
+  const stream = await docker.pull(qualified(image), options);
+  let problem: string | undefined;
+  for await (const line of createInterface({ input: stream })) problem ??= errorIn(line);
+  return problem;
+}
+
+function errorIn(line: string): string | undefined {
+  try {
+    const record = JSON.parse(line);
+    return record.error ?? record.errorDetail?.message;
+  } catch {
+    return undefined;
+  }
+}

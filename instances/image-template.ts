@@ -1,0 +1,27 @@
+import { InputError } from "../io/errors.ts";
+import type { Instance } from "./instance.ts";
+
+/**
+ * The instances with their images renamed, for a mirror or another image set. `{image}` is the data set's own
+ * name, `{instance_id}` the lower-cased id, and `{id_1776}` that id as the official names spell it.
+ */
+export function withImageTemplate(
+  instances: readonly Instance[],
+  template: string | undefined,
+): readonly Instance[] {
+  if (template === undefined) return instances;
+  return instances.map((instance) => {
+    if (!instance.evaluation) return instance;
+    const id = instance.task.instance_id.toLowerCase();
+    const image = template
+      .replaceAll("{image}", instance.evaluation.image)
+      .replaceAll("{instance_id}", id)
+      .replaceAll("{id_1776}", id.replaceAll("__", "_1776_"));
+    if (!/^\w[\w./:@-]*$/.test(image)) {
+      throw new InputError(
+        `--image-template gives "${image}", which is no image name. It may hold {image}, {instance_id} and {id_1776}.`,
+      );
+    }
+    return { ...instance, evaluation: { ...instance.evaluation, image } };
+  });
+}
