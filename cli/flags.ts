@@ -11,14 +11,10 @@ export interface DatasetFlags {
   readonly cache?: string;
 }
 
-export function addDatasetFlags(command: Command): Command {
+export function addDatasetFlags(command: Command, byDefault = "verified"): Command {
   return command
     .optionsGroup("Instances:")
-    .option(
-      "--dataset <name>",
-      "verified, lite, tuning, sample, or a parquet, JSONL or JSON file",
-      "verified",
-    )
+    .option("--dataset <name>", "verified, lite, tuning, sample, or a parquet, JSONL or JSON file", byDefault)
     .option("--n <count>", "take this many, spread over the repositories (default: all)", wholeNumber(1))
     .option("--instance <id...>", "take only these", commaList)
     .option("--seed <number>", "seeds the selection and the order of arms", wholeNumber(0), 0)
