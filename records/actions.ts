@@ -39,7 +39,13 @@ export function actionsOf({ agent, steps }: Pick<Trajectory, "agent" | "steps">)
       ];
       const kinds = effects.map(kindOf);
       const kind = PRECEDENCE.find((each) => kinds.includes(each)) ?? "other";
-      return { step, kind, read: pathsOf("read"), created: pathsOf("create"), changed: pathsOf("change") };
+      return {
+        step,
+        kind,
+        read: pathsOf("read"),
+        created: [...pathsOf("create"), ...pathsOf("save")],
+        changed: pathsOf("change"),
+      };
     });
 }
 
@@ -49,6 +55,7 @@ const SHELLS = new Set(["execute_bash", "terminal", "bash", "shell", "run_shell_
 const TEST_FILE = /(^|\/)(tests\/|(test_|repro|debug|verify|check_)[^/]*$)|_test\.py$/;
 
 function kindOf({ does, path }: Effect): ActionKind {
+  if (does === "save") return "other";
   if (does === "search" || does === "read") return "searching";
   if (does === "test" || path === undefined) return does === "test" ? "testing" : "editing";
   // A new file at the top of the repository is a scratch script, whatever its name.
@@ -110,7 +117,7 @@ function rootOf(steps: readonly Step[]): RegExp {
 
 function perform({ name, args, result }: Call, place: Place): Effect[] {
   if (!SHELLS.has(name)) {
-    const failed = /^\s*error\b/i.test(result);
+    const failed = /^\s*(error\b|here's the files and directories)/i.test(result);
     return effectsOfTool(name, args).map((effect) => {
       const implied = effect.does === "change" && effect.path === undefined;
       return implied ? { ...effect, path: place.lastOpened } : locate(effect, failed, place);

@@ -2,7 +2,8 @@ import type { SimpleCommand } from "./shell-line.ts";
 
 /** What one tool call or one simple command does. Paths are as the agent wrote them. */
 export interface Effect {
-  readonly does: "search" | "read" | "create" | "change" | "test";
+  /** `save` makes a file that is no edit, such as a log or a copy. */
+  readonly does: "search" | "read" | "create" | "change" | "save" | "test";
   readonly path?: string;
 }
 
@@ -24,7 +25,9 @@ export function effectsOfCommand({ words, inputs, outputs, document }: SimpleCom
   const written = outputs.filter((output) => !output.path.startsWith("/dev/"));
   const own = effectsOfProgram(program, [...args, ...inputs], document);
   // `git diff > patch.txt` and `pytest > log` edit nothing, and `cat a > b` shows nothing.
-  if (written.length === 0 || !(VIEWERS.has(program) || /^(echo|printf|sed|awk|)$/.test(program))) return own;
+  if (written.length === 0 || !(VIEWERS.has(program) || /^(echo|printf|sed|awk|)$/.test(program))) {
+    return [...own, ...written.map(({ path }): Effect => ({ does: "save", path }))];
+  }
   return written.map(({ path, append }) => ({ does: append ? "change" : "create", path }));
 }
 
@@ -60,6 +63,7 @@ function effectsOfProgram(program: string, args: string[], document: string): Ef
     return inPlace ? [{ does: "change" }, ...each("change", files)] : each("read", files);
   }
   if (program === "tee") return each(args.includes("-a") ? "change" : "create", operands);
+  if (program === "cp" || program === "mv") return each("save", operands.slice(-1));
   if (program === "git") return effectsOfGit(operands[0] ?? "");
   if (program === "patch") return [{ does: "change" }];
   if (SEARCHERS.test(program)) return [{ does: "search" }];
