@@ -1,9 +1,12 @@
 import { Command } from "commander";
 import { VERSION } from "../io/package.ts";
+import { addEnv } from "./env.ts";
+import { addMine } from "./mine.ts";
 import { addRetrieve } from "./retrieve.ts";
+import { addScore } from "./score.ts";
 
 /** Each adds one command, and loads its heavy modules only when it runs, so that --help is instant. */
-const COMMANDS: ((program: Command) => void)[] = [addRetrieve];
+const COMMANDS: ((program: Command) => void)[] = [addRetrieve, addScore, addMine, addEnv];
 
 export function buildProgram(): Command {
   const program = new Command("bench")
