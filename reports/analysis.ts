@@ -51,7 +51,7 @@ export function analyse(stored: StoredRun, options: AnalysisOptions = {}): Analy
     kind: stored.run.kind,
     setup: stored.run.setup,
     fingerprint: stored.run.fingerprint,
-    dataset: stored.plan?.dataset ?? null,
+    dataset: stored.plan?.dataset || null,
     instances: new Set(stored.trials.map((trial) => trial.instance.id)).size,
     repeats: stored.trials.reduce((most, trial) => Math.max(most, trial.repeat), 1),
     complete: incomplete === null,
@@ -61,6 +61,13 @@ export function analyse(stored: StoredRun, options: AnalysisOptions = {}): Analy
     comparisons,
     warnings: incomplete ? [incomplete, ...doubts] : doubts,
   };
+}
+
+/** An arm's figures, with its comparison if it is not the baseline. */
+export type ArmRow = ArmFigures & { readonly against: Comparison | undefined };
+
+export function besideComparisons({ arms, comparisons }: Pick<Analysis, "arms" | "comparisons">): ArmRow[] {
+  return arms.map((figures) => ({ ...figures, against: comparisons.find(({ arm }) => arm === figures.arm) }));
 }
 
 export function armCalled(arms: readonly ArmTrials[], label: string | null): ArmTrials | undefined {

@@ -1,6 +1,6 @@
 import { isGraded, type Trial } from "../records/trial.ts";
 import { type ArmTrials, compareText, instanceMeans, pairsOf } from "./arms.ts";
-import { MEASURES, type Measure, whenResolved } from "./measures.ts";
+import { isResolved, MEASURES, type Measure } from "./measures.ts";
 import {
   differenceOfRates,
   directionOf,
@@ -33,7 +33,7 @@ export interface Comparison {
   readonly precision: TestedEffect | null;
   readonly recall: TestedEffect | null;
   /** Parts of the instances, chosen by what happened in them. They explain; no verdict rests on them. */
-  readonly both_resolved: Subset;
+  readonly both_resolved: Omit<Subset, "resolve_rate">;
   readonly gold_listed: Subset;
   readonly gold_missed: Subset;
   /** Null while errors remain in either arm. */
@@ -74,7 +74,7 @@ export function compareArms(arms: readonly ArmTrials[], baseline: ArmTrials, mar
       net_tokens,
       precision,
       recall: precision && (recalls[index] ?? null),
-      both_resolved: { ...subset(arm, baseline, whenResolved), resolve_rate: null },
+      both_resolved: spendingChanges(narrowed(arm, isResolved), narrowed(baseline, isResolved)),
       gold_listed: subset(listing(true), baseline),
       gold_missed: subset(listing(false), baseline),
       verdict: [arm, baseline].some(hasErrors) ? null : verdictOf(resolve_rate, net_tokens, margin),
@@ -107,15 +107,17 @@ function pairing(
   };
 }
 
-function subset(
-  arm: ArmTrials,
-  baseline: ArmTrials,
-  restrict = (measure: Measure): Measure => measure,
-): Subset {
+function subset(arm: ArmTrials, baseline: ArmTrials): Subset {
   return {
-    resolve_rate: differenceOfRates(pairsOf(arm, baseline, restrict(MEASURES.resolved))),
-    rounds: ratioOfMeans(pairsOf(arm, baseline, restrict(MEASURES.rounds))),
-    net_tokens: ratioOfMeans(pairsOf(arm, baseline, restrict(MEASURES.netTokens))),
+    resolve_rate: differenceOfRates(pairsOf(arm, baseline, MEASURES.resolved)),
+    ...spendingChanges(arm, baseline),
+  };
+}
+
+function spendingChanges(arm: ArmTrials, baseline: ArmTrials): Comparison["both_resolved"] {
+  return {
+    rounds: ratioOfMeans(pairsOf(arm, baseline, MEASURES.rounds)),
+    net_tokens: ratioOfMeans(pairsOf(arm, baseline, MEASURES.netTokens)),
   };
 }
 

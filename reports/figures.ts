@@ -1,3 +1,4 @@
+import type { ArmIdentity } from "../records/arm.ts";
 import { mean } from "../records/averages.ts";
 import { flagsOf, isGraded, type Trial } from "../records/trial.ts";
 import { type RetrievalSummary, summariseRetrieval } from "../retrievers/metrics.ts";
@@ -10,6 +11,8 @@ import { sum } from "./stats/moments.ts";
 /** One arm by itself. Means are per graded trial, and null where nothing is known. */
 export interface ArmFigures extends Spending {
   readonly arm: string;
+  readonly retriever: string;
+  readonly options: ArmIdentity["options"];
   readonly notes: readonly string[];
   /** Graded trials. Without repeats, that is instances. */
   readonly n: number;
@@ -48,6 +51,8 @@ export function figuresOf(arm: ArmTrials, none: ArmTrials | undefined, prices?: 
   const firstPrompts = none ? pairsOf(arm, none, MEASURES.firstPrompt) : [];
   return {
     arm: arm.identity.label,
+    retriever: arm.identity.retriever,
+    options: arm.identity.options,
     notes: notesOf(arm),
     n: graded.length,
     instances: rates.length,

@@ -19,11 +19,6 @@ export function isResolved(trial: Trial): boolean {
   return trial.outcome === "resolved";
 }
 
-/** The same measure, on resolved trials alone. */
-export function whenResolved(measure: Measure): Measure {
-  return (trial) => (isResolved(trial) ? measure(trial) : null);
-}
-
 function graded(measure: Measure): Measure {
   return (trial) => (isGraded(trial) ? measure(trial) : null);
 }

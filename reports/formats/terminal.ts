@@ -55,12 +55,23 @@ function layOut({ columns, rows }: Table, textWidth: number): string[] {
   grid.push(
     titles.map((lines) => ({ content: lines.join("\n"), vAlign: "bottom" as const })),
     ...rows.map((row) =>
-      row.map((cell, at) => wrap(cell, columns[at]?.align === "left" ? textWidth : WIDTH)),
+      row.map((cell, at) => (columns[at]?.align === "left" ? wrapLabel(cell, textWidth) : printable(cell))),
     ),
   );
   const lines = grid.toString().split("\n");
   const headHeight = Math.max(...titles.map((title) => title.length));
   return lines.toSpliced(headHeight, 0, "─".repeat(lines[0]?.length ?? 0));
+}
+
+/** Breaks between an arm's options where it can, since a break inside 0.25 would read as 0.2. */
+function wrapLabel(label: string, width: number): string {
+  const lines = [""];
+  for (const piece of label.split(/(?<=[:=/ ])/)) {
+    const longer = lines.at(-1) + piece;
+    if (lines.at(-1) && wrap(longer, width).includes("\n")) lines.push(piece);
+    else lines[lines.length - 1] = longer;
+  }
+  return lines.map((line) => wrap(line, width)).join("\n");
 }
 
 function wrap(text: string, width: number): string {

@@ -1,6 +1,5 @@
-import type { Analysis } from "../analysis.ts";
+import { type Analysis, besideComparisons } from "../analysis.ts";
 import { groupBy } from "../arms.ts";
-import type { Comparison } from "../compare.ts";
 import { type Block, type Column, list, table, text } from "../document.ts";
 import type { ArmFigures } from "../figures.ts";
 import { change, compact, counted, hundredths, percent, tenths, UNKNOWN, wholePercent } from "../numbers.ts";
@@ -32,26 +31,20 @@ export function describeSetup({ kind, setup }: Pick<Analysis, "kind" | "setup">)
 /** A row per arm, with what must be known about each. */
 export function overview(analysis: Analysis): Block[] {
   const { arms, baseline, comparisons } = analysis;
-  const against =
-    (write: (comparison: Comparison) => string) =>
-    (row: ArmFigures): string => {
-      const comparison = comparisons.find(({ arm }) => arm === row.arm);
-      return comparison ? write(comparison) : UNKNOWN;
-    };
   const twice = (write: typeof tenths, { all, resolved }: ArmFigures["rounds"]): string =>
     all === null ? UNKNOWN : `${write(all)} / ${write(resolved)}`;
   return [
     ...table(
-      arms,
+      besideComparisons(analysis),
       [ARM],
       [
         ["precision\n(answered)", precisionCell],
         ["resolved", resolvedCell],
         ["rounds, all\n/ resolved", (row) => twice(tenths, row.rounds)],
         ["tokens, all\n/ resolved", (row) => twice(compact, row.tokens)],
-        ["resolve\nchange", against(({ resolve_rate }) => change(resolve_rate))],
-        ["rounds\nchange", against(({ rounds }) => change(rounds))],
-        ["tokens\nchange", against(({ net_tokens }) => change(net_tokens))],
+        ["resolve\nchange", ({ against }) => change(against?.resolve_rate)],
+        ["rounds\nchange", ({ against }) => change(against?.rounds)],
+        ["tokens\nchange", ({ against }) => change(against?.net_tokens)],
       ],
     ),
     ...text(
@@ -77,10 +70,14 @@ export function armNotesList(arms: readonly Pick<ArmFigures, "arm" | "notes">[])
   return list([...noted].map(([notes, group]) => `${group.map(({ arm }) => arm).join(", ")}: ${notes}`));
 }
 
-export function precisionCell({ retrieval }: ArmFigures): string {
+export function precisionCell({ retrieval }: Pick<ArmFigures, "retrieval">): string {
   return retrieval ? `${hundredths(retrieval.precision)} (${wholePercent(retrieval.answered)})` : UNKNOWN;
 }
 
-export function resolvedCell({ n, resolved, resolve_rate }: ArmFigures): string {
+export function resolvedCell({
+  n,
+  resolved,
+  resolve_rate,
+}: Pick<ArmFigures, "n" | "resolved" | "resolve_rate">): string {
   return n ? `${resolved}/${n} ${percent(resolve_rate).padStart(5)}` : UNKNOWN;
 }

@@ -1,8 +1,8 @@
 import type { Analysis } from "../analysis.ts";
 import type { Comparison, Verdict } from "../compare.ts";
 import { type Block, list, section } from "../document.ts";
-import { changeWithInterval, counted, detectable } from "../numbers.ts";
-import type { TestedEffect } from "../stats/effects.ts";
+import { changeWithInterval, counted, detectable, pValue } from "../numbers.ts";
+import { directionOf, type TestedEffect } from "../stats/effects.ts";
 
 export function verdicts({ kind, baseline, comparisons, margin }: Analysis): Block[] {
   if (kind === "retrieval") return [];
@@ -33,6 +33,9 @@ function sentence(subject: string, verdict: Verdict | null, effect: TestedEffect
   if (!verdict || !effect) return "";
   const finding = `${subject} is ${verdict}: ${changeWithInterval(effect)}`;
   if (verdict !== "not distinguishable") return `${finding}.`;
+  // An interval is for one arm by itself, so it can exclude no change where the corrected test does not.
+  if (directionOf({ ...effect, p_holm: 0 }))
+    return `${finding}, but the corrected p is ${pValue(effect.p_holm)}.`;
   if (effect.detectable === null) return `${finding}; too little data in ${counted(effect.n, "instance")}.`;
   return `${finding}; the smallest detectable change is ${detectable(effect)}.`;
 }

@@ -1,7 +1,8 @@
 import { describe, expect, it } from "vitest";
 import { UNKNOWN_TOKENS } from "../../records/usage.ts";
 import { renderSummary } from "../../reports/summary.ts";
-import { identityOf, runOf, SETUP, simulateRun, trialOf } from "../support/simulate.ts";
+import { FAULT, identityOf, runOf, SETUP, trialOf } from "../support/runs.ts";
+import { simulateRun } from "../support/simulate.ts";
 
 const rowOf = (summary, label) =>
   summary
@@ -69,8 +70,7 @@ describe("the table that ends a run", () => {
   });
 
   it("says that a run is incomplete, and gives no verdict while errors remain", () => {
-    const fault = { outcome: "error", reason: null, error: { stage: "agent", message: "down" } };
-    const trials = [trialOf({}), trialOf({ arm: "bm25", ...fault })];
+    const trials = [trialOf({}), trialOf({ arm: "bm25", ...FAULT })];
     const plan = {
       dataset: "toy",
       arms: ["none", "bm25"],

@@ -1,0 +1,24 @@
+// Checks the intervals, the gate and the threshold against simulated runs whose truth is known.
+//   npx tsx benchmarks/statistics.ts [--simulations 1000] [--n 500] [--repeats 1] [--spread 0.6] [--noise 0.45]
+import { parseArgs } from "node:util";
+import { coverage, gateResults, thresholds } from "../test/support/calibrate.ts";
+
+const DEFAULTS = { simulations: 1000, n: 500, repeats: 1, spread: 0.6, noise: 0.45 };
+const options = Object.fromEntries(Object.keys(DEFAULTS).map((name) => [name, { type: "string" as const }]));
+const given = Object.entries(parseArgs({ options }).values).map(([name, value]) => [name, Number(value)]);
+const { simulations: count, ...simulation }: typeof DEFAULTS = { ...DEFAULTS, ...Object.fromEntries(given) };
+
+const CHECKS = {
+  "95% intervals that cover the truth": () => coverage(count, simulation),
+  "Gate, with no effect": () => gateResults(count, {}, simulation),
+  "Gate, with a 10-point drop in one arm": () => gateResults(count, { resolve: -0.1 }, simulation),
+  "Gate, with a 20% token rise in one arm": () => gateResults(count, { tokens: 1.2, rounds: 1 }, simulation),
+  "Threshold, with no effect": () => thresholds(count, 0, simulation),
+  "Threshold, planted from +25% to -25%": () => thresholds(count, 0.25, simulation),
+};
+
+console.log(`${count} simulations of ${JSON.stringify(simulation)}`);
+for (const [title, check] of Object.entries(CHECKS)) {
+  console.log(`\n${title}`);
+  for (const [name, value] of Object.entries(check())) console.log(`  ${name}: ${value?.toFixed(3) ?? "-"}`);
+}

@@ -1,0 +1,79 @@
+import { type Command, InvalidArgumentError, Option } from "commander";
+import type { RenderOptions } from "../reports/render.ts";
+import type { ReportOptions } from "../reports/report.ts";
+import type { Prices } from "../reports/spending.ts";
+import { numberFrom } from "./flags.ts";
+import { notify, print } from "./terminal.ts";
+
+export interface AnalysisFlags {
+  readonly runs: string;
+  readonly baseline?: string;
+  readonly margin: number;
+  readonly prices?: Prices;
+}
+
+interface ReportFlags extends AnalysisFlags, RenderOptions {
+  readonly by?: ReportOptions["by"];
+  readonly json?: boolean;
+}
+
+export function addReport(program: Command): void {
+  const command = program
+    .command("report")
+    .summary("compare a run's arms, with paired statistics")
+    .description(
+      "Compares a run's arms. Given several runs, shows each retriever's effect within each agent.",
+    )
+    .argument("[run...]", "names under --runs, or folders (default: the latest run)");
+  addAnalysisFlags(command)
+    .addOption(
+      new Option("--format <format>", "what to print")
+        .choices(["table", "md", "csv", "latex", "json"])
+        .default("table"),
+    )
+    .option("--json", "the same as --format json")
+    .addOption(
+      new Option("--by <field>", "also slice the instances")
+        .choices(["repo", "difficulty"])
+        .conflicts("paper"),
+    )
+    .option("--paper", "print the CodeGrep paper's Tables 2 and 3, with this run's figures beside theirs")
+    .action(report);
+}
+
+export function addAnalysisFlags(command: Command): Command {
+  return command
+    .option("--runs <dir>", "the folder of runs", "runs")
+    .option("--baseline <arm>", "the arm to compare the others with (default: none)")
+    .option(
+      "--margin <points>",
+      "the fall in resolve rate that still counts as no loss",
+      numberFrom(0, 100),
+      3,
+    )
+    .option("--prices <list>", "per million tokens, as prompt,completion[,cached], such as 0.2,0.8", prices);
+}
+
+async function report(names: string[], flags: ReportFlags): Promise<void> {
+  const [{ chooseRuns }, { buildReport }, { renderReports }] = await Promise.all([
+    import("../reports/choose.ts"),
+    import("../reports/report.ts"),
+    import("../reports/render.ts"),
+  ]);
+  const runs = chooseRuns(names, flags.runs, "latest", notify);
+  const reports = runs.map((run) => buildReport(run, { ...flags, margin: flags.margin / 100 }));
+  const format = flags.json ? "json" : flags.format;
+  print(renderReports(reports, { format, paper: flags.paper }));
+  // The other formats carry their warnings.
+  if (format === "csv") for (const warning of reports.flatMap((each) => each.warnings)) notify(warning);
+}
+
+function prices(text: string): Prices {
+  const [prompt, completion, cached, ...rest] = text
+    .split(",")
+    .map((part) => numberFrom(0)(part.replace("$", "")));
+  if (prompt !== undefined && completion !== undefined && rest.length === 0) {
+    return { prompt, completion, cached: cached ?? prompt };
+  }
+  throw new InvalidArgumentError("Expected two or three prices: prompt,completion[,cached].");
+}

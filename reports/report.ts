@@ -1,0 +1,53 @@
+import type { StoredRun } from "../records/read.ts";
+import { type Analysis, type AnalysisOptions, analyse, armCalled, checkBaseline } from "./analysis.ts";
+import { armsOf, compareText, groupBy } from "./arms.ts";
+import { findThreshold, type Threshold } from "./threshold.ts";
+
+export interface ReportOptions extends AnalysisOptions {
+  /** Also analyses each repository, or each difficulty, by itself. */
+  readonly by?: "repo" | "difficulty";
+}
+
+/** Every figure of a run. It is the JSON that `bench report` prints, and all that the other formats draw on. */
+export interface Report extends Analysis {
+  /** Null without a baseline that an agent ran. */
+  readonly threshold: Threshold | null;
+  readonly slices: readonly Slice[];
+}
+
+export interface Slice extends Pick<Analysis, "arms" | "comparisons"> {
+  readonly by: "repo" | "difficulty";
+  readonly value: string;
+}
+
+export function buildReport(stored: StoredRun, options: ReportOptions = {}): Report {
+  checkBaseline(stored, options.baseline);
+  const analysis = analyse(stored, options);
+  const arms = armsOf(stored);
+  const baseline = armCalled(arms, analysis.baseline);
+  return {
+    ...analysis,
+    threshold: baseline && stored.run.kind === "agent" ? findThreshold(arms, baseline) : null,
+    slices: options.by ? slicesOf(stored, options.by, options) : [],
+  };
+}
+
+function slicesOf(stored: StoredRun, by: Slice["by"], options: AnalysisOptions): Slice[] {
+  // An arm imported without a data set lacks facts that another arm may have.
+  const known = new Map(
+    stored.trials.flatMap(({ instance }) => (instance[by] ? [[instance.id, instance[by]]] : [])),
+  );
+  const groups = groupBy(stored.trials, ({ instance }) => known.get(instance.id) ?? "unknown");
+  return [...groups]
+    .sort(([a], [b]) => compareText(a, b))
+    .map(([value, trials]) => {
+      const { arms, comparisons } = analyse({ ...stored, trials }, options);
+      // Among a dozen slices some would look significant by chance, so none gets a verdict.
+      return {
+        by,
+        value,
+        arms,
+        comparisons: comparisons.map((comparison) => ({ ...comparison, verdict: null })),
+      };
+    });
+}

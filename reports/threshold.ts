@@ -1,0 +1,130 @@
+import { canonicalJson } from "../io/hash.ts";
+import { type ArmTrials, groupBy, instanceMeans } from "./arms.ts";
+import { hasErrors } from "./compare.ts";
+import { MEASURES, type Measure } from "./measures.ts";
+import { counted, hundredths } from "./numbers.ts";
+import { type Interval, percentileInterval, resampledSums } from "./stats/intervals.ts";
+import { sum } from "./stats/moments.ts";
+
+const FEWEST_ARMS = 3;
+
+/** The precision at which retrieval starts to pay. */
+export interface Threshold {
+  /** The arms that the lines were fitted to. */
+  readonly arms: readonly string[];
+  /** They are `dial` arms, so precision was set and not merely observed. */
+  readonly controlled: boolean;
+  readonly net_tokens: BreakEven;
+  readonly rounds: BreakEven;
+}
+
+/** The ratio to the baseline is `intercept + slope * precision`, measured from `lowest` to `highest`. */
+export type Line = Readonly<Record<"intercept" | "slope" | "lowest" | "highest", number>>;
+
+export type BreakEven =
+  | {
+      readonly identified: true;
+      readonly precision: number;
+      readonly interval: Interval;
+      readonly n: number;
+      readonly line: Line;
+    }
+  | { readonly identified: false; readonly reason: string; readonly line: Line | null };
+
+export function findThreshold(arms: readonly ArmTrials[], baseline: ArmTrials): Threshold {
+  const fitted = comparableArms(arms.filter((arm) => arm !== baseline));
+  const of = (measure: Measure): BreakEven => {
+    if (fitted.length < FEWEST_ARMS) {
+      return notIdentified(
+        `it takes ${FEWEST_ARMS} arms that inject alike and always answer, and this run has ${fitted.length} (add --retriever dial)`,
+      );
+    }
+    if ([baseline, ...fitted].some(hasErrors)) return notIdentified("errors remain");
+    return breakEven(fitted, baseline, measure);
+  };
+  return {
+    arms: fitted.length < FEWEST_ARMS ? [] : fitted.map((arm) => arm.identity.label),
+    controlled: fitted.length >= FEWEST_ARMS && fitted.every(isDial),
+    net_tokens: of(MEASURES.netTokens),
+    rounds: of(MEASURES.rounds),
+  };
+}
+
+/**
+ * The largest set of arms that differ in what they list and in nothing else that costs tokens. An arm that
+ * sometimes lists nothing is the baseline on those instances, which its precision does not show.
+ */
+function comparableArms(arms: readonly ArmTrials[]): ArmTrials[] {
+  const answering = arms.filter(({ trials }) => {
+    const lists = trials.flatMap((trial) => trial.retrieval ?? []);
+    return lists.length > 0 && lists.every(({ files }) => files.length > 0);
+  });
+  const largestAlike = (some: readonly ArmTrials[]): ArmTrials[] => {
+    const groups = groupBy(some, ({ identity: { options } }) =>
+      canonicalJson([options.inject, options.budget]),
+    );
+    return [...groups.values()].sort((a, b) => b.length - a.length)[0] ?? [];
+  };
+  const dials = largestAlike(answering.filter(isDial));
+  return dials.length >= FEWEST_ARMS ? dials : largestAlike(answering);
+}
+
+function isDial(arm: ArmTrials): boolean {
+  return arm.identity.retriever === "dial";
+}
+
+function breakEven(arms: readonly ArmTrials[], baseline: ArmTrials, measure: Measure): BreakEven {
+  const spent = instanceMeans(baseline, measure);
+  const perArm = arms.flatMap((arm) => [instanceMeans(arm, MEASURES.precision), instanceMeans(arm, measure)]);
+  const ids = [...spent.keys()].filter((id) => perArm.every((means) => means.has(id)));
+  const n = ids.length;
+  if (n === 0) return notIdentified("no instance has this measure in every arm");
+  const columns = [spent, ...perArm].map((means) => ids.map((id) => means.get(id) ?? 0));
+  const line = fitLine(columns.map(sum), n);
+  if (line.highest - line.lowest < 1e-9) return notIdentified("the arms all have the same precision");
+  if (!Number.isFinite(line.slope)) return notIdentified("the baseline spent nothing");
+
+  const resampled = resampledSums(columns).map((sums) => fitLine(sums, n));
+  const intervalOf = (statistic: (line: Line) => number): Interval | null =>
+    percentileInterval(resampled.map(statistic), n);
+  const slope = intervalOf((each) => each.slope);
+  const atLowest = intervalOf((each) => ratioAt(each, line.lowest));
+  const atHighest = intervalOf((each) => ratioAt(each, line.highest));
+  const interval = intervalOf(crossing);
+  const because = (reason: string): BreakEven => ({ identified: false, reason, line });
+  if (!slope || !atLowest || !atHighest)
+    return because(`there is too little data in ${counted(n, "instance")}`);
+  if (slope[1] >= 0 || !interval) return because("spending does not measurably fall as precision rises");
+  // A crossing is claimed only between a measured loss and a measured gain. It is never extrapolated.
+  if (atLowest[0] <= 1)
+    return because(`no loss is shown even at the lowest precision, ${hundredths(line.lowest)}`);
+  if (atHighest[1] >= 1)
+    return because(`no saving is shown even at the highest precision, ${hundredths(line.highest)}`);
+  return { identified: true, precision: crossing(line), interval, n, line };
+}
+
+/** Least squares over the arms, from sums over instances: the baseline's spending, then each arm's precision and spending. */
+function fitLine([baseline = 0, ...perArm]: readonly number[], n: number): Line {
+  const xs = perArm.filter((_, at) => at % 2 === 0).map((precisions) => precisions / n);
+  const ys = perArm.filter((_, at) => at % 2 === 1).map((spent) => spent / baseline);
+  const centre = sum(xs) / xs.length;
+  const slope = sum(xs.map((x, at) => (x - centre) * (ys[at] ?? 0))) / sum(xs.map((x) => (x - centre) ** 2));
+  return {
+    intercept: sum(ys) / ys.length - slope * centre,
+    slope,
+    lowest: Math.min(...xs),
+    highest: Math.max(...xs),
+  };
+}
+
+export function ratioAt({ intercept, slope }: Line, precision: number): number {
+  return intercept + slope * precision;
+}
+
+function crossing({ intercept, slope }: Line): number {
+  return (1 - intercept) / slope;
+}
+
+function notIdentified(reason: string): BreakEven {
+  return { identified: false, reason, line: null };
+}

@@ -1,0 +1,64 @@
+import { besideComparisons } from "../analysis.ts";
+import { type Block, type Column, type Document, list, section, table, text } from "../document.ts";
+import type { ArmFigures } from "../figures.ts";
+import { changeWithInterval, compact, counted, percent } from "../numbers.ts";
+import type { Report } from "../report.ts";
+import { countsCell } from "./arms.ts";
+import { ARM, armNotesList, describeSetup } from "./overview.ts";
+import { inPlainWords } from "./verdicts.ts";
+
+/** Several runs side by side. Every figure comes from one run, so different setups are never pooled. */
+export function agentsByRetrievers(reports: readonly Report[]): Document {
+  const named = reports.map((report) => ({ report, agent: nameOf(report, reports) }));
+  const rows = named.flatMap(({ report, agent }) =>
+    besideComparisons(report).map((row) => ({ agent, ...row })),
+  );
+  const labels: Column<(typeof rows)[number]>[] = [["agent", ({ agent }) => agent], ARM];
+  const eachRun = (lines: (report: Report) => readonly string[]): Block[] =>
+    list(named.flatMap(({ report, agent }) => lines(report).map((line) => `${agent}: ${line}`)));
+  return [
+    { kind: "title", text: "Agents by retrievers" },
+    ...eachRun((report) => [
+      `Run ${report.run}. ${describeSetup(report)}. ${counted(report.instances, "instance")}, baseline ${report.baseline ?? "missing"}.`,
+    ]),
+    ...table(rows, labels, [
+      ["resolved", (row) => percent(row.resolve_rate)],
+      ["resolve rate [95%]", ({ against }) => changeWithInterval(against?.resolve_rate)],
+      ["net tokens [95%]", ({ against }) => changeWithInterval(against?.net_tokens)],
+      ["tokens per\nresolved", (row) => compact(row.tokens_per_resolved)],
+    ]),
+    ...text(
+      "Each change is paired within one run, against that run's baseline. Nothing is pooled across runs.",
+    ),
+    ...armNotesList(rows.map(({ agent, arm, notes }) => ({ arm: `${agent} / ${arm}`, notes }))),
+    ...section(
+      "Failures",
+      table(rows, labels, [
+        ["correct\nformat", (row) => percent(row.correct_format)],
+        ["unresolved", (row) => countsCell(row.unresolved_reasons), "left"],
+        ["stopped early", stoppedEarly, "left"],
+        ["errors", (row) => countsCell(row.errors), "left"],
+      ]),
+    ),
+    ...section(
+      "Verdicts, with 95% intervals",
+      eachRun(({ kind, comparisons, margin }) =>
+        kind === "retrieval" ? [] : comparisons.map((each) => `${each.arm}: ${inPlainWords(each, margin)}`),
+      ),
+    ),
+    ...section(
+      "Warnings",
+      eachRun((report) => report.warnings),
+    ),
+  ];
+}
+
+/** The agent's name, unless two runs share it. */
+function nameOf(report: Report, all: readonly Report[]): string {
+  const name = report.setup?.agent.name;
+  return name && all.filter(({ setup }) => setup?.agent.name === name).length === 1 ? name : report.run;
+}
+
+function stoppedEarly({ stop_reasons: { finished: _, ...early } }: ArmFigures): string {
+  return countsCell(early);
+}

@@ -1,0 +1,159 @@
+import type { Analysis } from "../analysis.ts";
+import { type Block, type Column, list, section, table } from "../document.ts";
+import type { ArmFigures, Counts } from "../figures.ts";
+import { compact, money, percent, range, score, tenths, UNKNOWN, wholePercent } from "../numbers.ts";
+import { ARM, resolvedCell } from "./overview.ts";
+
+// Each arm by itself.
+
+export function retrievalQuality({ arms }: Analysis): Block[] {
+  const listing = arms.flatMap(({ arm, retrieval, seconds }) =>
+    retrieval?.answered ? { arm, seconds, ...retrieval } : [],
+  );
+  return section(
+    "Retrieval, against the gold files",
+    table(
+      listing,
+      [ARM],
+      [
+        ["answered", (row) => wholePercent(row.answered)],
+        ["precision", (row) => score(row.precision)],
+        ["95% interval", (row) => range(row.precision_interval, score) || UNKNOWN],
+        ["recall", (row) => score(row.recall)],
+        ["F0.5", (row) => score(row.f05)],
+        ["hit@1", (row) => percent(row.hit_at_1)],
+        ["turns", (row) => tenths(row.turns)],
+      ],
+    ),
+  );
+}
+
+export function resolveRates({ arms }: Analysis): Block[] {
+  const flagged = arms.some(({ n, unflagged }) => unflagged.n < n);
+  const withoutFlagged = ({ unflagged: { n, resolved } }: ArmFigures): string =>
+    resolvedCell({ n, resolved, resolve_rate: resolved / n });
+  return section(
+    "Resolve rate",
+    table(
+      arms,
+      [ARM],
+      [
+        ["resolved", resolvedCell],
+        ["95% interval", (row) => range(row.resolve_interval, percent) || UNKNOWN],
+        ["without\nflagged trials", (row) => (flagged ? withoutFlagged(row) : UNKNOWN)],
+        ["flips on\na rerun", (row) => percent(row.flip_rate)],
+        ["correct\nformat", (row) => percent(row.correct_format)],
+      ],
+    ),
+    flagged && "A flag is a doubt about a verdict. It never changes the verdict.",
+  );
+}
+
+export function effort({ arms }: Analysis): Block[] {
+  return section(
+    "Rounds, tokens and seconds per trial",
+    table(
+      arms.filter(({ n }) => n > 0),
+      [ARM],
+      [
+        ["rounds,\nresolved", (row) => tenths(row.rounds.resolved)],
+        ["rounds,\nunresolved", (row) => tenths(row.rounds.unresolved)],
+        ["tokens,\nresolved", (row) => compact(row.tokens.resolved)],
+        ["tokens,\nunresolved", (row) => compact(row.tokens.unresolved)],
+        ["seconds in\nretriever", (row) => tenths(row.seconds.retriever)],
+        ["in\nmodel", (row) => tenths(row.seconds.model)],
+        ["in\ntools", (row) => tenths(row.seconds.tools)],
+      ],
+    ),
+  );
+}
+
+export function tokenKinds({ arms }: Analysis): Block[] {
+  const ifAny =
+    (value: (row: ArmFigures) => number | null) =>
+    (row: ArmFigures): string =>
+      arms.some(value) ? compact(value(row)) : UNKNOWN;
+  return section(
+    "Tokens per trial, by kind",
+    table(
+      arms,
+      [ARM],
+      [
+        ["net", (row) => compact(row.net_tokens)],
+        ["completion", (row) => compact(row.completion_tokens)],
+        ["uncached", (row) => compact(row.uncached_tokens)],
+        ["injected\nper round", ifAny((row) => row.injected_tokens)],
+        ["embedding", ifAny((row) => row.embedding_tokens)],
+        ["net per\nresolved", (row) => compact(row.tokens_per_resolved)],
+        ["abandoned,\nin all", ifAny((row) => row.abandoned_tokens)],
+      ],
+    ),
+  );
+}
+
+export function costs({ arms }: Analysis): Block[] {
+  return section(
+    "Cost at the given prices",
+    table(
+      arms,
+      [ARM],
+      [
+        ["per trial", (row) => money(row.cost?.per_trial)],
+        ["per resolved", (row) => money(row.cost?.per_resolved)],
+        ["in all", (row) => money(row.cost?.total)],
+      ],
+    ),
+  );
+}
+
+export function activities({ arms }: Analysis): Block[] {
+  const spent = (
+    title: string,
+    kind: "searching" | "editing" | "testing" | "other" | "before_gold",
+  ): Column<ArmFigures> => [
+    title,
+    ({ activity }) =>
+      activity?.[kind].rounds == null
+        ? UNKNOWN
+        : `${tenths(activity[kind].rounds)} / ${compact(activity[kind].tokens)}`,
+  ];
+  return section(
+    "Where the rounds / tokens went",
+    table(
+      arms,
+      [ARM],
+      [
+        spent("searching", "searching"),
+        spent("editing", "editing"),
+        spent("testing", "testing"),
+        spent("other", "other"),
+        ["opened a\ngold file", (row) => wholePercent(row.activity?.opened_gold)],
+        spent("spent\nbefore it", "before_gold"),
+      ],
+    ),
+  );
+}
+
+export function endings({ arms }: Analysis): Block[] {
+  const items = arms.flatMap((row) => {
+    const kinds = {
+      Stopped: row.stop_reasons,
+      Unresolved: row.unresolved_reasons,
+      Flags: row.flags,
+      "Errors in": row.errors,
+    };
+    const parts = Object.entries(kinds).flatMap(([kind, counts]) =>
+      Object.keys(counts).length ? `${kind}: ${countsCell(counts)}.` : [],
+    );
+    return parts.length ? `${row.arm}: ${parts.join(" ")}` : [];
+  });
+  return section("How trials ended", list(items));
+}
+
+export function countsCell(counts: Counts): string {
+  return (
+    Object.entries(counts)
+      .map(([name, count]) => `${name} ${count}`)
+      .join(", ") || UNKNOWN
+  );
+}

@@ -1,0 +1,125 @@
+import { type Analysis, besideComparisons } from "../analysis.ts";
+import type { Comparison } from "../compare.ts";
+import { type Block, type Column, section, table, text } from "../document.ts";
+import { changeWithInterval, detectable, pValue, UNKNOWN } from "../numbers.ts";
+import type { Report } from "../report.ts";
+import { ARM, precisionCell, resolvedCell } from "./overview.ts";
+
+// Each arm against the baseline.
+
+export function resolveChanges({ baseline, comparisons }: Analysis): Block[] {
+  const rows = comparisons.filter(({ n }) => n > 0);
+  const repeated = rows.some(({ mcnemar_p }) => mcnemar_p === null);
+  return section(
+    `Resolve rate against ${baseline}`,
+    table(
+      rows,
+      [ARM],
+      [
+        ["paired", ({ n }) => String(n)],
+        ["both", ({ both }) => String(both)],
+        ["only\narm", ({ only_arm }) => String(only_arm)],
+        ["only\nbaseline", ({ only_baseline }) => String(only_baseline)],
+        ["change [95%]", ({ resolve_rate }) => changeWithInterval(resolve_rate)],
+        [repeated ? "sign-flip\np" : "McNemar\np", ({ resolve_rate }) => pValue(resolve_rate?.p)],
+        ["Holm\np", ({ resolve_rate }) => pValue(resolve_rate?.p_holm)],
+        ["smallest\ndetectable", ({ resolve_rate }) => detectable(resolve_rate)],
+      ],
+    ),
+    repeated && "With repeats, an instance counts for the side that resolved it more often.",
+  );
+}
+
+export function costChanges({ baseline, comparisons }: Analysis): Block[] {
+  const effect = (title: string, measure: "net_tokens" | "rounds"): Column<Comparison>[] => [
+    [`${title} [95%]`, (row) => changeWithInterval(row[measure])],
+    ["Holm\np", (row) => pValue(row[measure]?.p_holm)],
+  ];
+  return section(
+    `Cost against ${baseline}, over all paired instances`,
+    table(
+      comparisons,
+      [ARM],
+      [
+        ...effect("net tokens", "net_tokens"),
+        ["smallest\ndetectable", (row) => detectable(row.net_tokens)],
+        ...effect("rounds", "rounds"),
+      ],
+    ),
+  );
+}
+
+export function changesWhereBothResolve({ baseline, comparisons }: Analysis): Block[] {
+  const rows = comparisons.map(({ arm, both_resolved }) => ({ arm, ...both_resolved }));
+  return section(
+    `Cost against ${baseline}, over the instances that both resolve`,
+    table(
+      rows,
+      [ARM],
+      [
+        ["paired", ({ net_tokens, rounds }) => String((net_tokens ?? rounds)?.n ?? UNKNOWN)],
+        ["net tokens [95%]", ({ net_tokens }) => changeWithInterval(net_tokens)],
+        ["rounds [95%]", ({ rounds }) => changeWithInterval(rounds)],
+      ],
+    ),
+  );
+}
+
+/** Shown only when the baseline lists files too. */
+export function retrievalChanges({ baseline, comparisons }: Analysis): Block[] {
+  return section(
+    `Retrieval against ${baseline}`,
+    table(
+      comparisons.filter(({ precision }) => precision),
+      [ARM],
+      [
+        ["precision [95%]", ({ precision }) => changeWithInterval(precision)],
+        ["Holm p", ({ precision }) => pValue(precision?.p_holm)],
+        ["recall [95%]", ({ recall }) => changeWithInterval(recall)],
+        ["Holm p", ({ recall }) => pValue(recall?.p_holm)],
+      ],
+    ),
+  );
+}
+
+export function goldSplit({ baseline, comparisons }: Analysis): Block[] {
+  const rows = comparisons.flatMap(({ arm, gold_listed, gold_missed }) =>
+    [
+      { arm, held: "yes", ...gold_listed },
+      { arm, held: "no", ...gold_missed },
+    ].filter(({ resolve_rate }) => resolve_rate),
+  );
+  return section(
+    `Against ${baseline}, by whether the list held a gold file`,
+    table(
+      rows,
+      [ARM, ["gold", ({ held }) => held]],
+      [
+        ["n", ({ resolve_rate }) => String(resolve_rate?.n)],
+        ["resolve rate [95%]", ({ resolve_rate }) => changeWithInterval(resolve_rate)],
+        ["net tokens [95%]", ({ net_tokens }) => changeWithInterval(net_tokens)],
+        ["rounds [95%]", ({ rounds }) => changeWithInterval(rounds)],
+      ],
+    ),
+    "Empty lists are in neither row. Instances where a retriever finds a gold file may be easier, so this is no proof of cause.",
+  );
+}
+
+export function slices(report: Report): Block[] {
+  const tables = report.slices.flatMap(({ by, value, arms, comparisons }) =>
+    section(
+      `By ${by}: ${value}`,
+      table(
+        besideComparisons({ arms, comparisons }),
+        [ARM],
+        [
+          ["precision\n(answered)", precisionCell],
+          ["resolved", resolvedCell],
+          ["resolve rate [95%]", ({ against }) => changeWithInterval(against?.resolve_rate)],
+          ["net tokens [95%]", ({ against }) => changeWithInterval(against?.net_tokens)],
+        ],
+      ),
+    ),
+  );
+  return [...tables, ...text(tables.length > 0 && "Slices are small and many, so they get no verdicts.")];
+}

@@ -1,0 +1,42 @@
+import type { Block, Document } from "../document.ts";
+import type { Report } from "../report.ts";
+import { activities, costs, effort, endings, resolveRates, retrievalQuality, tokenKinds } from "./arms.ts";
+import {
+  changesWhereBothResolve,
+  costChanges,
+  goldSplit,
+  resolveChanges,
+  retrievalChanges,
+  slices,
+} from "./comparisons.ts";
+import { header, overview } from "./overview.ts";
+import { threshold } from "./threshold.ts";
+import { verdicts, warnings } from "./verdicts.ts";
+
+type View = (report: Report) => Block[];
+
+const DETAILS: readonly View[] = [
+  retrievalQuality,
+  resolveRates,
+  effort,
+  tokenKinds,
+  costs,
+  activities,
+  endings,
+  retrievalChanges,
+  resolveChanges,
+  costChanges,
+  changesWhereBothResolve,
+  goldSplit,
+  threshold,
+  slices,
+];
+
+/** All of a report. The verdicts come last, where a terminal leaves them in sight. */
+export function fullReport(report: Report): Document {
+  return [header, overview, details, verdicts, warnings].flatMap((view) => view(report));
+}
+
+export function details(report: Report): Block[] {
+  return DETAILS.flatMap((view) => view(report));
+}

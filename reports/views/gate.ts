@@ -1,0 +1,66 @@
+import { type Document, list, table, text } from "../document.ts";
+import type { Check, Gate, Metric } from "../gate.ts";
+import {
+  changeWithInterval,
+  compact,
+  detectable,
+  listSome,
+  percent,
+  pValue,
+  score,
+  tenths,
+} from "../numbers.ts";
+import { ARM, describeSetup } from "./overview.ts";
+
+export const METRIC_NAMES: Readonly<Record<Metric, string>> = {
+  resolve_rate: "resolve rate",
+  net_tokens: "net tokens",
+  rounds: "rounds",
+  precision: "precision",
+  recall: "recall",
+};
+
+const WRITE = { resolve_rate: percent, net_tokens: compact, rounds: tenths, precision: score, recall: score };
+
+export function gateSummary(gate: Gate): Document {
+  return [
+    { kind: "title", text: `Gate: ${gate.result}` },
+    ...text(`${gate.run} against ${gate.against}. ${describeSetup(gate)}.`),
+    ...table(
+      gate.checks,
+      [ARM, ["metric", ({ metric }) => METRIC_NAMES[metric]]],
+      [
+        ["before", ({ metric, baseline_mean }) => WRITE[metric](baseline_mean)],
+        ["now", ({ metric, arm_mean }) => WRITE[metric](arm_mean)],
+        ["change [95%]", changeWithInterval],
+        ["Holm\np", ({ p_holm }) => pValue(p_holm)],
+        ["smallest\ndetectable", detectable],
+        ["result", ({ result }) => result],
+      ],
+    ),
+    ...list(gate.notes),
+    ...text(conclusion(gate)),
+  ];
+}
+
+function conclusion({ result, checks, tolerances }: Gate): string {
+  const named = (wanted: Check["result"]): string =>
+    listSome(
+      checks
+        .filter((check) => check.result === wanted)
+        .map(({ arm, metric }) => `${METRIC_NAMES[metric]} of ${arm}`),
+    );
+  const [points, share] = [tolerances.rate, tolerances.cost].map((value) => Number((value * 100).toFixed(2)));
+  const regression = `a fall of ${points} pt or a rise in cost of ${share}%`;
+  switch (result) {
+    case "incomplete":
+      return "Incomplete: there is no verdict until both runs are finished.";
+    case "fail":
+      return `Fail: worse than chance explains in ${named("fail")}.`;
+    case "pass":
+      return `Pass: nothing is measurably worse, and every interval rules out ${regression}.`;
+    case "inconclusive":
+      if (checks.length === 0) return "Inconclusive: the runs have no measure in common.";
+      return `Inconclusive: nothing is measurably worse, but ${regression} is not ruled out for ${named("inconclusive")}. More instances or repeats would narrow the intervals.`;
+  }
+}
