@@ -1,0 +1,64 @@
+import { parse } from "csv-parse/sync";
+import { InputError, messageOf } from "../../io/errors.ts";
+import type { Row } from "../../io/rows.ts";
+import { columnOf } from "./columns.ts";
+import type { ThousandsMark } from "./values.ts";
+
+const DELIMITERS = [",", ";", "\t", "|"];
+const FOOTER = /^(#|(grand )?totals?\b|(sum|mean|average)\b)/i;
+
+/** The rows under the header, which is the first line that names an id column. Titles above it are skipped. */
+export function csvRows(text: string, path: string): { rows: Row[]; thousands: ThousandsMark } {
+  const lines = text.split("\n");
+  const { start, delimiter } = findHeader(lines, path);
+  const [header, ...records] = split(lines.slice(start).join("\n"), delimiter, path);
+  const names = header?.record ?? [];
+  const known = names.flatMap((name) => columnOf(name) ?? []);
+  const twice = known.find((name, at) => known.indexOf(name) !== at);
+  if (twice) throw new InputError(`${path}, line ${start + 1}: two columns give ${twice}. Keep one.`);
+  const idAt = names.findIndex((name) => columnOf(name) === "instance_id");
+
+  const rows = records.flatMap(({ record, info }) => {
+    const where = `line ${start + info.lines}`;
+    const id = record[idAt] ?? "";
+    const isFooter = [id, record[0] ?? ""].some((cell) => FOOTER.test(cell)) && !id.includes("__");
+    if (!record.some(Boolean) || isFooter || columnOf(id) === "instance_id") return [];
+    if (record.slice(names.length).some(Boolean)) {
+      throw new InputError(
+        `${path}, ${where}: more cells than the header has. Put quotes around any value that holds a "${delimiter}".`,
+      );
+    }
+    return { value: Object.fromEntries(names.map((name, at) => [name, record[at] ?? ""])), where };
+  });
+  return { rows, thousands: delimiter === ";" ? "." : "," };
+}
+
+function findHeader(lines: readonly string[], path: string): { start: number; delimiter: string } {
+  const candidates = lines
+    .slice(0, 100)
+    .flatMap((line, start) =>
+      DELIMITERS.map((delimiter) => ({ start, delimiter, columns: line.split(delimiter).map(columnOf) })),
+    );
+  const withId = candidates.filter(({ columns }) => columns.includes("instance_id"));
+  const header = withId.find(({ columns }) => columns.includes("resolved"));
+  if (header) return header;
+  const start = withId[0]?.start ?? lines.findIndex((line) => line.trim());
+  throw new InputError(
+    `${path} has no ${withId.length ? '"resolved"' : '"instance_id"'} column. Line ${start + 1} reads "${lines[start]?.slice(0, 80)}". ` +
+      "Give it a header such as instance_id,resolved,rounds,tokens.",
+  );
+}
+
+interface Parsed {
+  readonly record: string[];
+  readonly info: { readonly lines: number };
+}
+
+function split(text: string, delimiter: string, path: string): Parsed[] {
+  try {
+    const options = { delimiter, info: true, trim: true, relax_column_count: true, relax_quotes: true };
+    return parse(text, options) as unknown as Parsed[];
+  } catch (error) {
+    throw new InputError(`${path} is not valid CSV: ${messageOf(error)}.`);
+  }
+}
