@@ -1,12 +1,25 @@
 import { Command } from "commander";
 import { VERSION } from "../io/package.ts";
+import { addDashboard } from "./dashboard.ts";
 import { addEnv } from "./env.ts";
+import { addGate } from "./gate.ts";
+import { addImport } from "./import.ts";
 import { addMine } from "./mine.ts";
+import { addReport } from "./report.ts";
 import { addRetrieve } from "./retrieve.ts";
 import { addScore } from "./score.ts";
 
 /** Each adds one command, and loads its heavy modules only when it runs, so that --help is instant. */
-const COMMANDS: ((program: Command) => void)[] = [addRetrieve, addScore, addMine, addEnv];
+const COMMANDS: ((program: Command) => void)[] = [
+  addRetrieve,
+  addScore,
+  addMine,
+  addEnv,
+  addReport,
+  addDashboard,
+  addGate,
+  addImport,
+];
 
 export function buildProgram(): Command {
   const program = new Command("bench")

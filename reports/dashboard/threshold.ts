@@ -1,0 +1,116 @@
+import type { TopLevelSpec } from "vega-lite";
+import { printable } from "../../io/text.ts";
+import type { Report } from "../report.ts";
+import { type BreakEven, ratioAt } from "../threshold.ts";
+import { describeSetup } from "../views/overview.ts";
+import { caveat, describeBreakEven, pointsOf } from "../views/threshold.ts";
+import { type Html, html } from "./html.ts";
+import { type Coloured, colourChannel, GREY, legendLabel, plotFigure, SIZE } from "./plot.ts";
+
+const MEASURES = { net_tokens: "net tokens", rounds: "rounds" } as const;
+type Plotted = keyof typeof MEASURES;
+
+/** Precision against cost. Null if no arm has both. */
+export async function thresholdSection(report: Report, coloured: Coloured): Promise<Html | null> {
+  const { threshold } = report;
+  const measures = (Object.keys(MEASURES) as Plotted[]).filter((measure) =>
+    pointsOf(report).some((point) => point[measure]),
+  );
+  if (!threshold || measures.length === 0) return null;
+  const plots = await Promise.all(
+    measures.map((measure) =>
+      plotFigure(`precision-${measure}`, specOf(report, measure, threshold[measure], coloured)),
+    ),
+  );
+  const findings = measures.map(
+    (measure) => html`In ${MEASURES[measure]}: <strong>${describeBreakEven(threshold[measure])}</strong>. `,
+  );
+  return html`<p>The precision at which retrieval breaks even. ${findings}</p>
+    <div class="plots">${plots}</div>
+    <p class="quiet">Bars are 95% intervals. ${caveat(threshold)}</p>`;
+}
+
+type Position = { readonly field: string; readonly type: "quantitative" };
+
+const X = { title: "Precision", scale: { domain: [0, 1], padding: 8, nice: false }, axis: { tickCount: 5 } };
+const Y = {
+  title: null,
+  axis: { labelExpr: "datum.value ? format(datum.value, '+.1~%') : '0'", tickCount: 6 },
+};
+const x = (field: string): Position => ({ field, type: "quantitative", ...X });
+const y = (field: string): Position => ({ field, type: "quantitative", ...Y });
+
+function specOf(report: Report, measure: Plotted, breakEven: BreakEven, coloured: Coloured): TopLevelSpec {
+  const values = pointsOf(report).flatMap(({ precision, retrieval, [measure]: effect, ...point }) => {
+    if (!effect) return [];
+    const [low, high] = (effect.interval ?? [effect.estimate, effect.estimate]).map((ratio) => ratio - 1);
+    const [left, right] = retrieval.precision_interval ?? [precision, precision];
+    const named = { arm: point.retriever === "dial" ? "dial" : point.arm, notes: point.notes };
+    return {
+      ...named,
+      series: legendLabel(named),
+      precision,
+      left,
+      right,
+      change: effect.estimate - 1,
+      low,
+      high,
+    };
+  });
+  const color = colourChannel(values, coloured);
+  const { line } = breakEven;
+  const ends = line
+    ? [line.lowest, line.highest].map((precision) => ({ precision, change: ratioAt(line, precision) - 1 }))
+    : [];
+  const band = breakEven.identified
+    ? [
+        {
+          left: Math.max(0, breakEven.interval[0]),
+          right: Math.min(1, breakEven.interval[1]),
+          precision: breakEven.precision,
+        },
+      ]
+    : [];
+  return {
+    ...SIZE,
+    title: {
+      text: printable(`Change in ${MEASURES[measure]} from ${report.baseline}`),
+      subtitle: printable(describeSetup(report)),
+    },
+    data: { values },
+    layer: [
+      {
+        data: { values: band },
+        mark: { type: "rect", color: GREY, opacity: 0.14 },
+        encoding: { x: x("left"), x2: { field: "right" } },
+      },
+      {
+        data: { values: band },
+        mark: { type: "text", text: "break-even", y: 10, fontSize: 10, color: GREY },
+        encoding: { x: x("precision") },
+      },
+      {
+        data: { values: [{ change: 0 }] },
+        mark: { type: "rule", color: GREY },
+        encoding: { y: y("change") },
+      },
+      {
+        data: { values: ends },
+        mark: { type: "line", color: GREY, strokeDash: [5, 4], strokeWidth: 1.5 },
+        encoding: { x: x("precision"), y: y("change") },
+      },
+      {
+        mark: { type: "rule", strokeWidth: 1.5, opacity: 0.7 },
+        encoding: { x: x("precision"), y: y("low"), y2: { field: "high" }, color },
+      },
+      {
+        mark: { type: "rule", strokeWidth: 1.5, opacity: 0.7 },
+        encoding: { x: x("left"), x2: { field: "right" }, y: y("change"), color },
+      },
+      {
+        mark: { type: "circle", size: 70, opacity: 1 },
+        encoding: { x: x("precision"), y: y("change"), color },
+      },
+    ],
+  };
+}

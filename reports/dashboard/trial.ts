@@ -1,0 +1,118 @@
+import { stripVTControlCharacters } from "node:util";
+import { armNotes } from "../../records/arm.ts";
+import { type Artifact, readArtifact } from "../../records/read.ts";
+import { type Step, type StepToolCall, Trajectory } from "../../records/trajectory.ts";
+import { flagsOf, keyOf, netTokens, type Trial } from "../../records/trial.ts";
+import { compact, counted } from "../numbers.ts";
+import { type Content, type Html, html } from "./html.ts";
+import { tags } from "./page.ts";
+
+/** In characters. The run's folder has the rest. */
+const LONGEST = { step: 20_000, file: 200_000 };
+
+/** All that is stored of one trial: its verdict, its list, its patch, its test log and its trajectory. */
+export async function trialPanel(runDir: string, trial: Trial): Promise<Html> {
+  const read = async (name: Artifact): Promise<string | undefined> =>
+    (await readArtifact(runDir, keyOf(trial), name))?.toString();
+  const [trajectory, patch, log] = await Promise.all([
+    read("trajectory.json"),
+    read("patch.diff"),
+    read("test_output.txt"),
+  ]);
+  const { retrieval, instance, grading } = trial;
+  const files = retrieval?.files.map(
+    (path) =>
+      html`<li><code>${path}</code>${instance.gold_files.includes(path) && html` <span class="tag better">gold</span>`}</li>`,
+  );
+  const tallies = Object.entries(grading?.tests ?? {}).map(
+    ([name, { passed, failed }]) => `${name.toUpperCase()} ${passed}/${passed + failed}`,
+  );
+  return html`<div class="card">
+      <div class="facts">${facts(trial)}</div>
+      ${!!files?.length && fold("Listed files", html`<ol>${files}</ol>`, true)}
+      ${retrieval?.context && fold("Injected context", block(retrieval.context))}
+      ${patch !== undefined && fold(patch ? "Patch" : "Patch: empty", diff(patch), patch !== "")}
+      ${log !== undefined && fold(["Test log", ...tallies].join(" · "), block(log, LONGEST.file))}
+    </div>
+    ${trajectory !== undefined && html`<div class="card steps">${steps(trajectory)}</div>`}`;
+}
+
+function facts(trial: Trial): Html {
+  const { outcome, reason, episode, error, source, arm } = trial;
+  const tokens = netTokens(trial);
+  const spent = [
+    episode?.rounds != null && counted(episode.rounds, "round"),
+    tokens !== null && `${compact(tokens)} net tokens`,
+    episode?.stop_reason && `stopped: ${episode.stop_reason}`,
+  ];
+  const verdict = outcome ?? (episode ? "no verdict yet" : "retrieval only");
+  return html`<span class="tag ${outcome === "resolved" ? "better" : outcome && "worse"}">${verdict}${reason && `: ${reason}`}</span>
+    ${tags([...armNotes(arm), ...(source === "live" ? [] : [source]), ...flagsOf(trial)])}
+    <span class="quiet">${spent.filter(Boolean).join(" · ")}</span>
+    ${error && block(`${error.stage}: ${error.message}`)}`;
+}
+
+function steps(json: string): Content {
+  let trajectory: Trajectory;
+  try {
+    trajectory = Trajectory.parse(JSON.parse(json));
+  } catch {
+    return html`<p class="quiet">Its trajectory.json is damaged.</p>`;
+  }
+  let round = 0;
+  return trajectory.steps.map((step) => {
+    if (step.source === "agent") return roundHtml(step, ++round);
+    return fold(step.source === "system" ? "System prompt" : "Prompt", block(step.message));
+  });
+}
+
+function roundHtml(
+  { message, reasoning_content, tool_calls = [], observation, metrics }: Step,
+  round: number,
+): Html {
+  const [first] = tool_calls;
+  const gist = first
+    ? `${first.function_name} ${Object.values(first.arguments).map(asText).join(" ")}`
+    : message;
+  const tokens =
+    metrics?.prompt_tokens === undefined ? null : metrics.prompt_tokens + (metrics.completion_tokens ?? 0);
+  return html`<details class="round">
+    <summary><b>${round}</b><code>${gist.slice(0, 160)}</code>${tokens !== null && html`<small>${compact(tokens)}</small>`}</summary>
+    ${reasoning_content && html`<p class="said quiet">${shortened(reasoning_content, LONGEST.step)}</p>`}
+    ${message && html`<p class="said">${shortened(message, LONGEST.step)}</p>`}
+    ${tool_calls.map(callHtml)}
+    ${observation?.results.map(({ content }) => block(content))}
+  </details>`;
+}
+
+function callHtml({ function_name, arguments: given }: StepToolCall): Html {
+  const lines = Object.entries(given).map(([name, value]) => `${name}: ${asText(value)}`);
+  return html`<pre class="call"><b>${function_name}</b>${"\n"}${shortened(lines.join("\n"), LONGEST.step)}</pre>`;
+}
+
+function asText(value: unknown): string {
+  return typeof value === "string" ? value : JSON.stringify(value);
+}
+
+function diff(patch: string): Html {
+  const styleOf = (line: string): string => {
+    if (/^(diff |index |--- |\+\+\+ |@@)/.test(line)) return "quiet";
+    return { "+": "added", "-": "removed" }[line.charAt(0)] ?? "";
+  };
+  const lines = shortened(patch.trimEnd(), LONGEST.file).split("\n");
+  return html`<pre class="diff">${lines.map((line) => html`<span class="${styleOf(line)}">${`${line}\n`}</span>`)}</pre>`;
+}
+
+function fold(title: string, body: Html, open = false): Html {
+  return html`<details ${open && "open"}><summary>${title}</summary>${body}</details>`;
+}
+
+function block(text: string, most = LONGEST.step): Html {
+  return html`<pre>${stripVTControlCharacters(shortened(text, most))}</pre>`;
+}
+
+/** Keeps both ends, since a log's verdict is at its end. */
+function shortened(text: string, most: number): string {
+  if (text.length <= most) return text;
+  return `${text.slice(0, most / 2)}\n[${counted(text.length - most, "character")} left out here]\n${text.slice(-most / 2)}`;
+}
