@@ -5,7 +5,7 @@ import { gradable } from "./gradable.ts";
 import { APPLIED_MARKER, applyScript, REJECTED_MARKER, runnableScript } from "./script.ts";
 
 /** A longer log keeps its start and its end, where the markers and the summary are. */
-export const MAX_LOG_BYTES = 32 * 2 ** 20;
+export const MAX_LOG_BYTES = 16 * 2 ** 20;
 const APPLY_SECONDS = 300;
 
 /** What happened in the sandbox, before any judgement. */
@@ -48,6 +48,14 @@ export async function execute(
   } finally {
     await sandbox.close();
   }
+}
+
+/** An execution of which only a log is left: the tests' output, or for a rejected patch that of applying it. */
+export function savedExecution(log: Buffer, ending?: Execution["ending"]): Execution {
+  const unknown = { applyLog: "", truncated: false, imageDigest: null, seconds: 0 };
+  if (ending === "patch_rejected") return { ...unknown, ending, applyLog: log.toString(), log: null };
+  const timedOut = /\nTimeout error: \d+ seconds exceeded\.\s*$/.test(log.subarray(-80).toString());
+  return { ...unknown, ending: ending ?? (timedOut ? "tests_timed_out" : "finished"), log };
 }
 
 async function apply(

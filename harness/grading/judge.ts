@@ -36,7 +36,7 @@ const SUITE_RAN = [
   /TOTAL: [1-9]\d* (SUCCESS|FAILED)/,
   /[1-9]0* (passing|specs?, \d+ failure)/,
   /Tests:\s+[1-9]/,
-  /Test Suites:\s+(?:\d+ \w+, )*?[1-9]\d* total/,
+  /Test Suites:\s+(?:\d+ \w+, ){0,99}[1-9]\d* total/,
   /(^|\n)# tests [1-9]/,
   /': ok(\n|$)/,
 ];

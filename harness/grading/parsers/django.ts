@@ -1,5 +1,5 @@
 import type { TestResult } from "./parser.ts";
-import { before, SPACE, strip, words } from "./python-text.ts";
+import { before, linesOf, SPACE, strip, words } from "./python-text.ts";
 
 const VERSION_TEST = "--version is equivalent to version";
 const MIGRATION_NOISE = "Applying sites.0002_alter_domain_unique...";
@@ -20,7 +20,8 @@ const INTERRUPTIONS = [
 export function parseDjango(log: string): TestResult[] | null {
   const results: TestResult[] = [];
   let started: string | undefined;
-  for (let line of log.split("\n").map(strip)) {
+  for (const padded of linesOf(log)) {
+    let line = strip(padded);
     if (line.includes(VERSION_TEST)) results.push([VERSION_TEST, "PASSED"]);
     if (line.includes(" ... ")) started = before(line, " ... ");
 

@@ -1,7 +1,11 @@
 import type { TestResult } from "./parser.ts";
-import { before, words } from "./python-text.ts";
+import { before, linesOf, words } from "./python-text.ts";
 
 const STATUSES = ["PASSED", "FAILED", "SKIPPED", "ERROR", "XFAIL"];
+
+// Python's `\d+`, with a bound, since millions of digits would overflow the matcher's stack.
+const COLOUR = /\[\p{Nd}{1,999}m/gu;
+const COUNT = /^\[\p{Nd}{1,999}\]$/u;
 
 /** The summary of `pytest -rA`. A name ends at its first space. */
 export function parsePytest(log: string): TestResult[] {
@@ -32,7 +36,7 @@ export function parseMatplotlib(log: string): TestResult[] {
 export function parsePytestV2(log: string): TestResult[] {
   return byLine(log, (coloured) => {
     // biome-ignore lint/suspicious/noControlCharactersInRegex: they are what it removes
-    const line = coloured.replace(/\[\p{Nd}+?m/gu, "").replace(/[\x01-\x1f]/g, "");
+    const line = coloured.replace(COLOUR, "").replace(/[\x01-\x1f]/g, "");
     if (startsWithStatus(line)) {
       const [status, ...name] = words(line.startsWith("FAILED") ? before(line, " - ") : line);
       return status && name[0] && !countsSkips(status, name[0]) ? [name.join(" "), status] : undefined;
@@ -55,10 +59,12 @@ export function parseSeaborn(log: string): TestResult[] {
 }
 
 function byLine(log: string, read: (line: string) => TestResult | undefined): TestResult[] {
-  return log
-    .split("\n")
-    .map(read)
-    .filter((result) => result !== undefined);
+  const results: TestResult[] = [];
+  for (const line of linesOf(log)) {
+    const result = read(line);
+    if (result) results.push(result);
+  }
+  return results;
 }
 
 function startsWithStatus(line: string): boolean {
@@ -67,5 +73,5 @@ function startsWithStatus(line: string): boolean {
 
 /** `SKIPPED [3] path: reason` names no test. `PASSED [100%]` must stay one: two instances expect it. */
 function countsSkips(status: string, name: string): boolean {
-  return status === "SKIPPED" && /^\[\p{Nd}+?\]$/u.test(name);
+  return status === "SKIPPED" && COUNT.test(name);
 }

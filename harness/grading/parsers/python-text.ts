@@ -5,12 +5,30 @@
 export const SPACE =
   "[\\t-\\r\\x1c-\\x20\\x85\\xa0\\u1680\\u2000-\\u200a\\u2028\\u2029\\u202f\\u205f\\u3000]";
 
+const [LF, CR] = [10, 13];
 const ONE_SPACE = new RegExp(SPACE);
 const SPACES = new RegExp(`${SPACE}+`);
 
 /** A log as Python reads it from a file: bad bytes replaced, and every line ending an LF. */
 export function logText(log: Buffer): string {
-  return log.toString().replace(/\r\n?/g, "\n");
+  if (!log.includes(CR)) return log.toString();
+  // On bytes, since replacing the millions of CRs that a progress bar can print would take gigabytes.
+  const bytes = Buffer.allocUnsafe(log.length);
+  let length = 0;
+  for (let at = 0; at < log.length; at++) {
+    const byte = log[at] ?? 0;
+    if (byte !== CR || log[at + 1] !== LF) bytes[length++] = byte === CR ? LF : byte;
+  }
+  return bytes.toString("utf8", 0, length);
+}
+
+/** The lines that are not empty, one at a time, since a flood can have millions. */
+export function* linesOf(log: string): Generator<string> {
+  for (let start = 0, end = 0; start < log.length; start = end + 1) {
+    end = log.indexOf("\n", start);
+    if (end < 0) end = log.length;
+    if (end > start) yield log.slice(start, end);
+  }
 }
 
 /** `line.split()` */

@@ -1,5 +1,5 @@
 import type { TestResult } from "./parser.ts";
-import { strip, words } from "./python-text.ts";
+import { linesOf, strip, words } from "./python-text.ts";
 
 const ENDINGS = [
   [" E", "ERROR"],
@@ -9,14 +9,14 @@ const ENDINGS = [
 
 /** SymPy's own runner. Its names carry no file, so tests of the same name overwrite each other. */
 export function parseSympy(log: string): TestResult[] {
-  const lines = log.split("\n");
   const results: TestResult[] = [];
   // Meant for banners such as `____ path.py:test_name ____`, but any line of that shape counts.
-  for (const line of lines) {
+  for (const line of linesOf(log)) {
     const inner = line.slice(line.indexOf(" ") + 1, Math.max(0, line.lastIndexOf(" ")));
     if (inner.includes(".py:")) results.push([inner, "FAILED"]);
   }
-  for (const line of lines.map(strip)) {
+  for (const padded of linesOf(log)) {
+    const line = strip(padded);
     const status = line.startsWith("test_") && ENDINGS.find(([ending]) => line.endsWith(ending))?.[1];
     if (status) results.push([words(line)[0] ?? "", status]);
   }
