@@ -2,6 +2,7 @@
 import { CommanderError } from "commander";
 import { codeOf, InputError, messageOf } from "../io/errors.ts";
 import { withConfigFile } from "./config.ts";
+import { respellOfficialFlags } from "./official-flags.ts";
 import { buildProgram } from "./program.ts";
 import { EXIT, interruption, notify } from "./terminal.ts";
 
@@ -12,7 +13,9 @@ process.stdout.on("error", (error) => {
 
 try {
   const program = buildProgram();
-  await program.parseAsync(await withConfigFile(program, process.argv.slice(2)), { from: "user" });
+  await program.parseAsync(await withConfigFile(program, respellOfficialFlags(process.argv.slice(2))), {
+    from: "user",
+  });
 } catch (error) {
   process.exitCode = explain(error);
 }

@@ -1,0 +1,127 @@
+import { type Command, Option } from "commander";
+import type { GradedRow } from "../harness/grading/row.ts";
+import { withImageTemplate } from "../instances/image-template.ts";
+import { InputError } from "../io/errors.ts";
+import { printable } from "../io/text.ts";
+import { addDatasetFlags, type DatasetFlags, numberFrom, wholeNumber } from "./flags.ts";
+import { addSandboxFlags, type SandboxFlags } from "./sandbox-flags.ts";
+import { EXIT, interruption, notify, print, printJson, stopOnInterrupt } from "./terminal.ts";
+
+interface GradeFlags extends DatasetFlags, SandboxFlags {
+  readonly predictions?: string;
+  readonly fromLogs?: string;
+  readonly runId: string;
+  readonly reportDir: string;
+  readonly concurrency: number;
+  readonly timeout: number;
+  readonly fresh?: boolean;
+  readonly json?: boolean;
+}
+
+interface Graded {
+  readonly rows: readonly GradedRow[];
+  /** Where the official logs folder and summary were written, if they were. */
+  readonly logs?: string;
+  readonly summary?: string;
+}
+
+export function addGrade(program: Command): void {
+  const fromLogs = new Option(
+    "--from-logs <dir>",
+    "judge an official run's logs again; runs and writes nothing",
+  );
+  const command = program
+    .command("grade")
+    .description("grade predictions as the official SWE-bench harness does")
+    .option("--predictions <file>", 'a JSONL or JSON file of patches, or "gold" for the reference patches')
+    .addOption(fromLogs.conflicts("predictions"))
+    .option("--run-id <name>", "names the folder under logs/run_evaluation, and the summary", "run")
+    .option("--report-dir <dir>", "where the summary goes", ".")
+    .option("--concurrency <count>", "instances at once", wholeNumber(1), 4)
+    .option("--timeout <seconds>", "for each instance's tests", numberFrom(0.001, 86_400), 1800)
+    .option("--fresh", "run the tests even where the cache has a verdict")
+    .option("--json", "print one JSON document");
+  addSandboxFlags(addDatasetFlags(command))
+    .addHelpText(
+      "after",
+      "\nThe official spellings work too: --predictions_path, --dataset_name, --run_id,\n" +
+        "--max_workers, --instance_ids, --report_dir, -p, -d, -id, -i and -t.",
+    )
+    .action(async (flags: GradeFlags) => {
+      const datasetGiven = command.getOptionValueSource("dataset") !== "default";
+      const graded =
+        flags.fromLogs === undefined
+          ? await grade(flags)
+          : await regrade(flags.fromLogs, flags, datasetGiven);
+      if (flags.json) printJson(graded);
+      else await show(graded);
+      if (graded.rows.some((row) => row.outcome === "error")) process.exitCode = EXIT.incomplete;
+    });
+}
+
+async function grade(flags: GradeFlags): Promise<Graded> {
+  if (flags.predictions === undefined) {
+    throw new InputError(
+      "There is nothing to grade. Give --predictions FILE, --predictions gold or --from-logs DIR.",
+    );
+  }
+  const { openInputs } = await import("./inputs.ts");
+  const { loadPredictions } = await import("../instances/predictions.ts");
+  const { gradeSubmissions, submissionsOf } = await import("../harness/grading/batch.ts");
+  const { openLogsFolder } = await import("../harness/grading/official/logs-folder.ts");
+  const { summaryReport } = await import("../harness/grading/official/summary.ts");
+  const { describeRow } = await import("../harness/grading/row.ts");
+  const { openSandboxes } = await import("../harness/sandbox/open.ts");
+
+  const signal = stopOnInterrupt();
+  const { cache, dataset, instances, repositories } = await openInputs(flags, signal);
+  const predictions = await loadPredictions(flags.predictions, dataset, notify);
+  const submissions = submissionsOf(withImageTemplate(instances, flags.imageTemplate), predictions);
+  if (submissions.length < instances.length) {
+    notify(
+      `${instances.length - submissions.length} of the ${instances.length} instances have no prediction.`,
+    );
+  }
+  if (flags.sandbox === "local") notify("warning: The patches run on this machine, with no isolation.");
+  const sandboxes = await openSandboxes(flags, { cache, repositories, notify });
+  try {
+    const logs = await openLogsFolder({
+      runId: flags.runId,
+      reportDir: flags.reportDir,
+      dataset: flags.dataset,
+    });
+    let done = 0;
+    const rows = await gradeSubmissions(submissions, {
+      sandboxes,
+      cache: flags.fresh ? undefined : cache,
+      timeoutSeconds: flags.timeout,
+      concurrency: flags.concurrency,
+      logs,
+      signal,
+      onRow: (row) => notify(`[${++done}/${submissions.length}] ${row.instance_id}: ${describeRow(row)}`),
+    });
+    const report = summaryReport(rows, instances, predictions);
+    return { rows, logs: logs.dir, summary: await logs.saveSummary(predictions[0]?.model ?? "", report) };
+  } finally {
+    await sandboxes.close();
+  }
+}
+
+async function regrade(dir: string, flags: GradeFlags, datasetGiven: boolean): Promise<Graded> {
+  const { openInputs } = await import("./inputs.ts");
+  const { recordedDataset, regradeLogs } = await import("../harness/grading/official/regrade.ts");
+  const recorded = datasetGiven ? undefined : await recordedDataset(dir);
+  if (recorded) notify(`Using the data set that the folder's run.json names: ${recorded}`);
+  const { dataset, instances } = await openInputs(
+    { ...flags, dataset: recorded ?? flags.dataset },
+    interruption,
+  );
+  return { rows: await regradeLogs(dir, dataset, instances) };
+}
+
+async function show({ rows, logs, summary }: Graded): Promise<void> {
+  const { toTerminal } = await import("../reports/formats/terminal.ts");
+  const { gradingDocument } = await import("../reports/grading.ts");
+  print(toTerminal(gradingDocument(rows)));
+  if (logs) print(`\nLogs:    ${printable(logs)}\nSummary: ${printable(summary ?? "")}`);
+}

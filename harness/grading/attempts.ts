@@ -1,0 +1,44 @@
+import { setMaxListeners } from "node:events";
+import { setTimeout as sleep } from "node:timers/promises";
+import pLimit from "p-limit";
+import { InputError, messageOf } from "../../io/errors.ts";
+
+const ATTEMPTS = 3;
+
+/** Gives a fault of the machinery three attempts, then returns it. Bad input and an abort are thrown at once. */
+export async function withAttempts<T>(
+  work: () => Promise<T>,
+  signal: AbortSignal,
+): Promise<T | { error: string }> {
+  for (let attempt = 1; ; attempt++) {
+    signal.throwIfAborted();
+    try {
+      return await work();
+    } catch (error) {
+      if (signal.aborted || error instanceof InputError) throw error;
+      if (attempt === ATTEMPTS) return { error: messageOf(error) };
+      await sleep(500 * attempt, undefined, { signal });
+    }
+  }
+}
+
+/** Maps a few items at a time. The first that throws stops the rest, which are given time to clean up. */
+export async function mapStopping<T, R>(
+  items: readonly T[],
+  { concurrency, signal: outer }: { readonly concurrency: number; readonly signal: AbortSignal },
+  work: (item: T, signal: AbortSignal) => Promise<R>,
+): Promise<R[]> {
+  const failed = new AbortController();
+  const signal = AbortSignal.any([outer, failed.signal]);
+  setMaxListeners(0, signal);
+  const results: R[] = [];
+  await pLimit(concurrency).map(items, async (item, index) => {
+    try {
+      if (!signal.aborted) results[index] = await work(item, signal);
+    } catch (error) {
+      failed.abort(error);
+    }
+  });
+  signal.throwIfAborted();
+  return results;
+}
