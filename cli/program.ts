@@ -1,8 +1,11 @@
 import { Command } from "commander";
 import { VERSION } from "../io/package.ts";
 import { addDashboard } from "./dashboard.ts";
+import { addDoctor } from "./doctor.ts";
 import { addEnv } from "./env.ts";
+import { addExport } from "./export.ts";
 import { addGate } from "./gate.ts";
+import { addGrade } from "./grade.ts";
 import { addImport } from "./import.ts";
 import { addMine } from "./mine.ts";
 import { addReport } from "./report.ts";
@@ -12,6 +15,7 @@ import { addScore } from "./score.ts";
 /** Each adds one command, and loads its heavy modules only when it runs, so that --help is instant. */
 const COMMANDS: ((program: Command) => void)[] = [
   addRetrieve,
+  addGrade,
   addScore,
   addMine,
   addEnv,
@@ -19,6 +23,8 @@ const COMMANDS: ((program: Command) => void)[] = [
   addDashboard,
   addGate,
   addImport,
+  addExport,
+  addDoctor,
 ];
 
 export function buildProgram(): Command {

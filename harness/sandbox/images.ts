@@ -11,6 +11,7 @@ import { DiskFullError, type PullOptions, pullImage } from "./pull.ts";
 import { SandboxError } from "./sandbox.ts";
 
 export const GB = 1e9;
+export const MIN_FREE_BYTES = 10 * GB;
 
 export interface Image {
   readonly id: string;
@@ -49,7 +50,7 @@ export async function freeBytes({ dataDir }: Engine): Promise<number | null> {
 }
 
 export function openImages(engine: Engine, options: ImageOptions, { waitForRoom = true } = {}): Images {
-  const { cache, minFreeBytes = 10 * GB, maxBytes = Infinity } = options;
+  const { cache, minFreeBytes = MIN_FREE_BYTES, maxBytes = Infinity } = options;
   const ledger = join(cache.dir, "images");
   const entryOf = (name: string): string => join(ledger, `${sha256(name)}.json`);
   const holds = new Map<string, number>();

@@ -1,0 +1,48 @@
+import type { Cache } from "../../io/cache.ts";
+import type { CallScope } from "../../models/chat.ts";
+import { connectChat, GREEDY, type ModelSettings } from "../../models/connect.ts";
+import { connectEmbedder, locateEmbedder } from "../../models/embedding/connect.ts";
+import { probeToolCalls } from "../../models/probe.ts";
+import { type Check, check, type Finding } from "./check.ts";
+
+/** Asks each chat model that is named for one tool call, and the embedding model for one vector. */
+export async function checkModels(
+  settings: ModelSettings,
+  cache: Cache,
+  signal: AbortSignal,
+): Promise<Check[]> {
+  const { model, baseUrl, retrieverModel, retrieverBaseUrl } = settings;
+  const live = { model, baseUrl, retrieverModel, retrieverBaseUrl };
+  const checks: Check[] = [
+    model || baseUrl || process.env.OPENAI_BASE_URL
+      ? await check("model", () => callsTools("agent", live, signal))
+      : { name: "model", status: "skip", detail: "Give --base-url or --model to check its tool calling." },
+  ];
+  if (retrieverModel || retrieverBaseUrl) {
+    checks.push(await check("retriever model", () => callsTools("retriever", live, signal)));
+  }
+  if (settings.embeddingModel || settings.embeddingBaseUrl) {
+    checks.push(await check("embedding model", () => embeds(settings, cache, signal)));
+  }
+  return checks;
+}
+
+async function embeds(settings: ModelSettings, cache: Cache, signal: AbortSignal): Promise<Finding> {
+  const embedder = await connectEmbedder(locateEmbedder(settings), { cache, signal });
+  const { vectors } = await embedder.embed(["Where is the total rounded?"], "query", signal);
+  return { status: "ok", detail: `${embedder.name}: gives vectors of ${vectors[0]?.length} dimensions.` };
+}
+
+async function callsTools(
+  role: CallScope["role"],
+  settings: ModelSettings,
+  signal: AbortSignal,
+): Promise<Finding> {
+  const provider = await connectChat(role, settings, GREEDY, signal);
+  const warning = await probeToolCalls(provider.open({ role, arm: "", instance_id: "", repeat: 1 }), signal);
+  const context = provider.contextLimit === null ? "" : ` (context: ${provider.contextLimit} tokens)`;
+  return {
+    status: warning ? "warn" : "ok",
+    detail: `${provider.name}${context}: ${warning ?? "calls tools."}`,
+  };
+}
