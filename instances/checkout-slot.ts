@@ -1,8 +1,9 @@
 import { randomBytes } from "node:crypto";
 import * as fs from "node:fs";
-import { readdir, readFile, rename, rm, stat, utimes } from "node:fs/promises";
+import { readdir, readFile, rename, rm, rmdir, stat, utimes } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { setImmediate as breathe } from "node:timers/promises";
+import pLimit from "p-limit";
 import { z } from "zod";
 import { writeAtomic } from "../io/atomic.ts";
 import type { Snapshot, SnapshotFile } from "./snapshot.ts";
@@ -11,13 +12,13 @@ import type { Snapshot, SnapshotFile } from "./snapshot.ts";
 // `owner__name@commit` only while it is exactly that commit. Before anything may change it, it is renamed with
 // a `~` and a random suffix, so whatever is killed and whenever, no name lies.
 //
-// Files are handled synchronously, which is several times quicker for thousands of small ones.
+// Small files are quickest to check and write synchronously. Deleting can wait for the disk, so that is not.
 
 const MANIFEST = "manifest.json";
 
-/** For each path, what `contentOf` and `identityOf` said when it was written. */
+/** For each path, the id of the contents that were written there, and the file's `identityOf` then. */
 const Manifest = z.array(z.tuple([z.string(), z.string(), z.string()]));
-type Written = Map<string, readonly [content: string, identity: string]>;
+type Written = Map<string, readonly [id: string, identity: string]>;
 
 export function treeName({ repo, commit }: Snapshot): string {
   return `${repo.replace(/[^\w.-]/g, "__")}@${commit}`;
@@ -51,16 +52,17 @@ export async function fillSlot(
   // Until the new manifest is written, the old one would vouch for files that it has not seen.
   await rm(join(slot, MANIFEST), { force: true });
   const folders = new Set<string>();
-  const lacking = [...wanted.values()].filter((file) => !written.has(file.path));
-  for await (const [file, bytes] of snapshot.readMany(lacking)) {
+  const outdated = new Set([...wanted.values()].filter(({ path, id }) => written.get(path)?.[0] !== id));
+  for await (const [file, bytes] of snapshot.readMany([...outdated])) {
     signal.throwIfAborted();
     const path = join(draft, file.path);
     if (!folders.has(dirname(path))) fs.mkdirSync(dirname(path), { recursive: true });
     folders.add(dirname(path));
-    // A symbolic link becomes a file that holds its target, so nothing in a checkout leads out of it.
-    fs.writeFileSync(path, bytes, { mode: file.kind === "executable" ? 0o755 : 0o644 });
-    written.set(file.path, [contentOf(file), identityOf(fs.lstatSync(path))]);
+    written.set(file.path, [file.id, identityOf(file, overwrite(path, file, bytes))]);
+    outdated.delete(file);
   }
+  // The clone lacks these, and another commit's version must not stand in.
+  for (const { path } of outdated) if (written.delete(path)) await remove(join(draft, path));
   await writeAtomic(join(slot, MANIFEST), JSON.stringify([...written].map((entry) => entry.flat())));
   if (writable) return draft;
   await rename(draft, name);
@@ -72,12 +74,27 @@ function isSafe({ path }: SnapshotFile): boolean {
   return !/(^|\/)(\.\.?|\.git|)(\/|$)/i.test(path);
 }
 
-function contentOf({ id, kind }: SnapshotFile): string {
-  return kind === "executable" ? `${id}x` : id;
+/**
+ * Writes over the old contents in place, since freeing a file's blocks costs more than all the rest of a move.
+ * A symbolic link becomes a file that holds its target, so nothing in a checkout leads out of it.
+ */
+function overwrite(path: string, { kind }: SnapshotFile, bytes: Buffer): fs.Stats {
+  const file = fs.openSync(
+    path,
+    fs.constants.O_WRONLY | fs.constants.O_CREAT,
+    kind === "executable" ? 0o755 : 0o644,
+  );
+  try {
+    fs.writeFileSync(file, bytes);
+    if (fs.fstatSync(file).size > bytes.length) fs.ftruncateSync(file, bytes.length);
+    return fs.fstatSync(file);
+  } finally {
+    fs.closeSync(file);
+  }
 }
 
-function identityOf({ ino, size }: fs.Stats): string {
-  return `${ino}:${size}`;
+function identityOf({ kind }: SnapshotFile, { ino, size }: fs.Stats): string {
+  return `${kind}:${ino}:${size}`;
 }
 
 /** Moves the slot's tree to `draft`, and clears away whatever else was left there. */
@@ -89,7 +106,7 @@ async function takeTree(slot: string, draft: string): Promise<void> {
     if (!taken && entry.isDirectory() && entry.name.includes("@")) {
       await rename(path, draft);
       taken = true;
-    } else if (entry.name !== MANIFEST) remove(path);
+    } else if (entry.name !== MANIFEST) await remove(path);
   }
   if (!taken) fs.mkdirSync(draft);
 }
@@ -108,8 +125,8 @@ async function readManifest(slot: string): Promise<{ written: Written; at: numbe
 }
 
 /**
- * Removes all but the wanted files that nobody has touched, and returns those. As in git's index, a file's
- * change time gives a write away, since no program can set it.
+ * Removes all but the files at wanted paths that nobody has touched, and returns those. As in git's index, a
+ * file's change time gives a write away, since no program can set it.
  */
 async function prune(
   root: string,
@@ -124,21 +141,23 @@ async function prune(
   }
   const isIntact = (path: string): boolean => {
     const [file, entry] = [wanted.get(path), manifest.written.get(path)];
-    if (!file || entry?.[0] !== contentOf(file)) return false;
+    if (!file || !entry) return false;
     const stats = fs.lstatSync(`${root}/${path}`);
-    if (stats.ctimeMs >= manifest.at || identityOf(stats) !== entry[1]) return false;
+    if (stats.ctimeMs >= manifest.at || identityOf(file, stats) !== entry[1]) return false;
     kept.set(path, entry);
     return true;
   };
   const prefixes = [""];
+  const unwanted: string[] = [];
   for (const [index, prefix] of prefixes.entries()) {
     if (index % 64 === 0) await breathe(undefined, { signal });
     for (const entry of openFolder(`${root}/${prefix}`)) {
       const path = prefix + entry.name;
       if (entry.isDirectory() && folders.has(path)) prefixes.push(`${path}/`);
-      else if (!entry.isFile() || !isIntact(path)) remove(`${root}/${path}`);
+      else if (!entry.isFile() || !isIntact(path)) unwanted.push(`${root}/${path}`);
     }
   }
+  await pLimit(4).map(unwanted, remove);
   return kept;
 }
 
@@ -148,11 +167,9 @@ function openFolder(path: string): fs.Dirent[] {
   return fs.readdirSync(path, { withFileTypes: true });
 }
 
-function remove(path: string): void {
-  try {
-    fs.rmSync(path, { recursive: true, force: true });
-  } catch {
-    for (const entry of openFolder(path)) remove(join(path, entry.name));
-    fs.rmdirSync(path);
-  }
+async function remove(path: string): Promise<void> {
+  await rm(path, { recursive: true, force: true }).catch(async () => {
+    for (const entry of openFolder(path)) await remove(join(path, entry.name));
+    await rmdir(path);
+  });
 }

@@ -11,11 +11,11 @@ import { git, tempDir, toyRepository, writeFiles } from "../support/files.ts";
 
 const { signal } = new AbortController();
 const FIRST = { "a.py": "one", "pkg/b.py": "same", "other/b.py": "else", "swap/c.py": "folder" };
-const SECOND = { "a.py": "two", "pkg/b.py": "same", "other/b.py": "else", swap: "file", link: "../outside" };
+const SECOND = { "a.py": "2", "pkg/b.py": "same", "other/b.py": "else", swap: "file", link: "../outside" };
 
 const toy = toyRepository(FIRST);
 git(toy.dir, "rm", "-rq", "swap");
-writeFiles(toy.dir, { "a.py": "two", swap: "file" });
+writeFiles(toy.dir, { "a.py": "2", swap: "file" });
 fs.chmodSync(join(toy.dir, "swap"), 0o755);
 fs.symlinkSync("../outside", join(toy.dir, "link"));
 git(toy.dir, "add", "--all");
@@ -48,6 +48,17 @@ function watched(snapshot) {
   return { ...snapshot, readMany, reads };
 }
 
+/** One slot that holds the first commit, and trusts it: a file from the manifest's own tick of the clock is not. */
+async function settledPool() {
+  const pool = openCheckouts(openCache(tempDir()), 1);
+  async function* slowly(files) {
+    yield* first.readMany(files);
+    await sleep(30);
+  }
+  await pool.share({ ...first, readMany: slowly }, signal, contents);
+  return pool;
+}
+
 test("one slot moves between commits, and holds exactly each one's files", async () => {
   const pool = openCheckouts(openCache(tempDir()), 1);
   expect(await pool.share(first, signal, contents)).toEqual(FIRST);
@@ -59,15 +70,9 @@ test("one slot moves between commits, and holds exactly each one's files", async
 });
 
 test("a move writes only the files that differ, and a pooled commit none", async () => {
-  const pool = openCheckouts(openCache(tempDir()), 1);
-  // A file from the manifest's own tick of the clock is not trusted.
-  async function* slowly(files) {
-    yield* first.readMany(files);
-    await sleep(30);
-  }
-  await pool.share({ ...first, readMany: slowly }, signal, contents);
+  const pool = await settledPool();
   const snapshot = watched(second);
-  await pool.share(snapshot, signal, contents);
+  expect(await pool.share(snapshot, signal, contents)).toEqual(SECOND);
   await pool.share(snapshot, signal, contents);
   expect(snapshot.reads).toEqual(["a.py", "link", "swap"]);
 });
@@ -119,8 +124,7 @@ test.each([
     },
   ],
 ])("a borrower that %s spoils nothing", async (_, damage) => {
-  const pool = openCheckouts(openCache(tempDir()), 1);
-  await pool.share(first, signal, contents);
+  const pool = await settledPool();
   await pool.lend(first, signal, async (dir) => damage(dir));
   expect(await pool.share(first, signal, contents)).toEqual(FIRST);
   expect(git(toy.dir, "status", "--porcelain")).toBe("");
@@ -135,6 +139,17 @@ test("a move that fails halfway leaves nothing that passes for either commit", a
   }
   await expect(pool.share({ ...second, readMany: failing }, signal, contents)).rejects.toThrow("disk full");
   expect(await pool.share(first, signal, contents)).toEqual(FIRST);
+});
+
+test("a file that the clone lacks is absent, not another commit's", async () => {
+  const partial = {
+    ...second,
+    readMany: (files) => second.readMany(files.filter(({ path }) => path !== "a.py")),
+  };
+  expect(await (await settledPool()).share(partial, signal, contents)).toEqual({
+    ...SECOND,
+    "a.py": undefined,
+  });
 });
 
 test("files lost between runs are put back", async () => {
