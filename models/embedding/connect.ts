@@ -1,4 +1,3 @@
-import type { Cache } from "../../io/cache.ts";
 import { InputError } from "../../io/errors.ts";
 import { hashOf } from "../../io/hash.ts";
 import { endpointAt, type ModelSettings } from "../connect.ts";
@@ -6,7 +5,7 @@ import { discoverModel } from "../discover.ts";
 import type { Endpoint } from "../http.ts";
 import { ofAnyLength } from "./any-length.ts";
 import { type Embedder, type Prefixes, prefixesOf } from "./embedder.ts";
-import { onnxBackend } from "./onnx.ts";
+import { type Loading, onnxBackend } from "./onnx.ts";
 import { serverBackend } from "./server.ts";
 
 const JINA_API = "https://api.jina.ai/v1";
@@ -40,24 +39,19 @@ export function locateEmbedder({
   return { kind: "jina", endpoint: { ...endpoint, retry: { attempts: 10 } }, model: model ?? JINA_MODEL };
 }
 
-export interface EmbedderOptions {
+export interface EmbedderOptions extends Loading {
   /** In place of those that the model's name implies. */
   readonly prefixes?: Partial<Prefixes>;
-  readonly cache: Cache;
-  readonly notify?: (message: string) => void;
-  readonly signal: AbortSignal;
 }
 
 export async function connectEmbedder(source: EmbedderSource, options: EmbedderOptions): Promise<Embedder> {
-  const { cache, notify, signal } = options;
   const name =
     source.kind === "openai"
-      ? (await discoverModel(source.endpoint, source.model, "--embedding-model", signal)).name
+      ? (await discoverModel(source.endpoint, source.model, "--embedding-model", options.signal)).name
       : source.model;
-  if (source.kind === "onnx") notify?.(`Loading ${name}, which is downloaded the first time`);
   const backend =
     source.kind === "onnx"
-      ? await onnxBackend(name, cache, signal)
+      ? await onnxBackend(name, options)
       : serverBackend(source.endpoint, name, source.kind);
   const usual = prefixesOf(source.kind === "jina" ? "" : name);
   const { query = usual.query, passage = usual.passage } = options.prefixes ?? {};

@@ -23,9 +23,15 @@ interface Extractor {
   readonly tokenizer: { readonly model_max_length: number; encode(text: string): number[] };
 }
 
+export interface Loading {
+  readonly cache: Cache;
+  readonly notify?: (message: string) => void;
+  readonly signal: AbortSignal;
+}
+
 /** An ONNX model in this process: a name on Hugging Face, which is downloaded into the cache, or a folder. */
-export async function onnxBackend(model: string, cache: Cache, signal: AbortSignal): Promise<Backend> {
-  const extract = await load(model, cache, signal);
+export async function onnxBackend(model: string, loading: Loading): Promise<Backend> {
+  const extract = await load(model, loading);
   const limit = Math.min(extract.tokenizer.model_max_length, MAX_TOKENS);
   const pooling = isJinaCode(model) ? "last_token" : "mean";
   return async (texts, _role, signal) => {
@@ -43,7 +49,7 @@ export async function onnxBackend(model: string, cache: Cache, signal: AbortSign
   };
 }
 
-async function load(model: string, cache: Cache, signal: AbortSignal): Promise<Extractor> {
+async function load(model: string, { cache, notify, signal }: Loading): Promise<Extractor> {
   const { env, pipeline }: Transformers = await import(PACKAGE).catch((error: unknown) => {
     const state =
       codeOf(error) === "ERR_MODULE_NOT_FOUND" ? "is not installed" : `fails (${messageOf(error)})`;
@@ -56,6 +62,7 @@ async function load(model: string, cache: Cache, signal: AbortSignal): Promise<E
   if (process.env.HF_ENDPOINT) env.remoteHost = process.env.HF_ENDPOINT;
   const options = { cache_dir: join(cache.dir, "models"), dtype: "fp32" };
   const source = existsSync(join(model, "config.json")) ? resolve(model) : model;
+  if (!existsSync(resolve(options.cache_dir, source))) notify?.(`Downloading ${model} into the cache`);
   const open = (): Promise<Extractor> => pipeline("feature-extraction", source, options);
   return withLock(`${options.cache_dir}.lock`, open, signal).catch((error: unknown) => {
     signal.throwIfAborted();

@@ -56,7 +56,7 @@ export function cachedSimilarity(
       );
       tokens = addCounts(tokens, embedded.tokens);
       done += batch.length;
-      if (Date.now() - toldAt < PROGRESS_MS) return;
+      if (done === missing.length || Date.now() - toldAt < PROGRESS_MS) return;
       toldAt = Date.now();
       notify(`Embedded ${done} of ${missing.length} new chunks of ${repo}`);
     };
