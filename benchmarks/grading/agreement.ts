@@ -2,7 +2,7 @@
 // and compares what each wrote. Exits 1 on any difference.
 //
 //   npx tsx benchmarks/grading/agreement.ts --python venv/bin/python --dataset verified.parquet \
-//     --instances ids.txt [--n 24] [--workers 2] PREDICTIONS...
+//     --instances ids.txt [--n 24] [--workers 2] [--work DIR] PREDICTIONS...
 import { existsSync, mkdirSync, mkdtempSync, readdirSync, readFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
@@ -16,13 +16,15 @@ const { values, positionals } = parseArgs({
     dataset: { type: "string", default: "verified.parquet" },
     instances: { type: "string", default: "ids.txt" },
     n: { type: "string", default: "500" },
+    work: { type: "string" },
     workers: { type: "string", default: "2" },
   },
 });
 const ids = readFileSync(values.instances, "utf8").trim().split(/\s+/).slice(0, Number(values.n));
-const work = mkdtempSync(join(tmpdir(), "agreement-"));
+// Given the same folder again, the official harness skips what it has graded. We never do.
+const work = resolve(values.work ?? mkdtempSync(join(tmpdir(), "agreement-")));
 const [theirDir, ourDir] = [join(work, "official"), join(work, "ours")];
-for (const dir of [theirDir, ourDir]) mkdirSync(dir);
+for (const dir of [theirDir, ourDir]) mkdirSync(dir, { recursive: true });
 
 const RUN = "agreement";
 for (const file of positionals) {

@@ -9,7 +9,7 @@ import { chooseEntry } from "../../reports/export/choose.ts";
 import { bench } from "../support/cli.ts";
 import { sandboxesOf } from "../support/docker.ts";
 import { tempDir } from "../support/files.ts";
-import { runOf, SETUP, storeRun, trialOf } from "../support/simulate.ts";
+import { runOf, SETUP, storeRun, trialOf } from "../support/runs.ts";
 import { FIX, jsonlFile, STALE_FIX, toyProject, WRONG_FIX } from "../support/toy.ts";
 
 describe("a submission", () => {

@@ -5,7 +5,7 @@ import { factsOf } from "../../../instances/instance.ts";
 import { openStore } from "../../../records/store.ts";
 import { describeWithDocker, sandboxesOf } from "../../support/docker.ts";
 import { tempDir } from "../../support/files.ts";
-import { runOf, SETUP, storeRun, trialOf } from "../../support/simulate.ts";
+import { runOf, SETUP, storeRun, trialOf } from "../../support/runs.ts";
 import {
   BUGGY,
   diffOf,
