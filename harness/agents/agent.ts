@@ -1,0 +1,60 @@
+import type { z } from "zod";
+import type { Task } from "../../instances/instance.ts";
+import type { Cache } from "../../io/cache.ts";
+import type { SpecValue } from "../../io/spec.ts";
+import type { ChatModel } from "../../models/chat.ts";
+import type { StopReason } from "../../records/trial.ts";
+import type { Sandbox, Sandboxes, SandboxSpec } from "../sandbox/sandbox.ts";
+
+/** All that an agent gets for one trial. */
+export interface Assignment {
+  readonly task: Task;
+  /** The arm's block for the prompt, and the files in it. Both are empty for the baseline. */
+  readonly context: string;
+  readonly files: readonly string[];
+  /** What has changed in its working folder when the agent stops is the patch. */
+  readonly sandbox: Sandbox;
+  /** A further, fresh sandbox for experiments. The runner closes it if the agent does not. */
+  openSandbox(): Promise<Sandbox>;
+  /** Metered. When it answers with a reason to stop, return that reason. */
+  readonly model: ChatModel;
+  /** The longest that one command may run. */
+  readonly commandSeconds: number;
+  /** Counts a round whose reply the agent could not use. */
+  formatError(): void;
+  /** Only for an agent that says `usesAnswer`. */
+  readonly referencePatch?: string;
+}
+
+/**
+ * Works on a task until it stops: a tool loop, a pipeline or another program. The runner does the metering,
+ * the limits, the trajectory and the patch. It throws only for a fault of the machinery, or when aborted.
+ */
+export interface Agent {
+  /** Changes whenever its behaviour does. */
+  readonly version: string;
+  /** Its prompts and tool schemas, as JSON. Their hash is part of the setup. */
+  readonly prompts: unknown;
+  /** What it needs of a model. `tools` has the server's tool calling checked before the run. */
+  readonly needs: "nothing" | "chat" | "tools";
+  readonly usesAnswer?: boolean;
+  /** Slow work to do once before the first trial, such as an install. Gives the volumes to mount. */
+  prepare?(resources: AgentResources): Promise<SandboxSpec["volumes"]>;
+  run(assignment: Assignment, signal: AbortSignal): Promise<StopReason>;
+}
+
+export interface AgentResources {
+  readonly cache: Cache;
+  readonly sandboxes: Sandboxes;
+  /** The image of the first instance. */
+  readonly image: string;
+  notify(message: string): void;
+  readonly signal: AbortSignal;
+}
+
+/** A line of the table of agents. */
+export interface AgentKind<Own extends Record<string, SpecValue> = Record<string, SpecValue>> {
+  /** Values come as typed on the command line, so numbers are coerced. */
+  readonly options: z.ZodType<Own> & { readonly shape: object };
+  create(options: Own): Agent;
+}

@@ -1,0 +1,135 @@
+import { randomUUID } from "node:crypto";
+import { goldFiles, type Instance } from "../../instances/instance.ts";
+import { sha256 } from "../../io/hash.ts";
+import type { ChatModel } from "../../models/chat.ts";
+import { type Meter, meter } from "../../models/meter.ts";
+import { activityOf } from "../../records/activity.ts";
+import type { Trajectory } from "../../records/trajectory.ts";
+import type { EpisodeRecord, RetrievalRecord, StopReason, TrialKey } from "../../records/trial.ts";
+import { type Tokens, UNKNOWN_TOKENS } from "../../records/usage.ts";
+import type { Assignment } from "../agents/agent.ts";
+import { watchChanges } from "../sandbox/changes.ts";
+import { removeFutureHistory } from "../sandbox/history.ts";
+import type { Sandbox, Sandboxes, SandboxSpec } from "../sandbox/sandbox.ts";
+import type { Rig } from "./rig.ts";
+import { writeTrajectory } from "./trajectory.ts";
+
+export interface EpisodeRequest {
+  readonly key: TrialKey;
+  readonly instance: Instance;
+  readonly retrieval: RetrievalRecord;
+  /** Told of each reply as it comes, so that an episode that a fault cuts short is still accounted for. */
+  onSpend(tokens: Tokens): void;
+}
+
+export interface Episode {
+  readonly record: EpisodeRecord;
+  readonly trajectory: Trajectory;
+  readonly patch: Buffer;
+}
+
+/** A rig with the sandboxes that it works in. */
+export interface Bench extends Rig {
+  readonly sandboxes: Sandboxes;
+  readonly volumes: SandboxSpec["volumes"];
+}
+
+const NO_MODEL: ChatModel = { complete: () => Promise.reject(new Error("This agent said that it needs no model.")) };
+
+/** One attempt of the agent at one trial, from a fresh sandbox to its patch. */
+export async function runEpisode(bench: Bench, request: EpisodeRequest, signal: AbortSignal): Promise<Episode> {
+  const { agent, model: provider, setup } = bench;
+  const { limits } = bench.experiment;
+  const { key, instance, retrieval } = request;
+  const { task } = instance;
+  const writer = writeTrajectory(randomUUID(), { name: setup.agent.name, version: agent.version, model_name: provider?.name });
+  const model = meter(provider?.open({ ...key, role: "agent" }) ?? NO_MODEL, {
+    maxRounds: limits.max_rounds,
+    maxTokens: limits.max_tokens,
+    observe(sent, completion) {
+      writer.observe(sent, completion);
+      if (completion.ok) request.onSpend(completion.reply.usage);
+    },
+  });
+
+  const sandboxes: Sandbox[] = [];
+  async function openSandbox(): Promise<Sandbox> {
+    const spec: SandboxSpec = {
+      image: instance.evaluation?.image ?? "",
+      commit: task,
+      network: false,
+      memoryBytes: Math.round(limits.memory_gb * 2 ** 30),
+      maxProcesses: limits.max_processes,
+      volumes: bench.volumes,
+    };
+    const sandbox = await bench.sandboxes.open(spec, signal);
+    sandboxes.push(sandbox);
+    await removeFutureHistory(sandbox, task.base_commit, signal);
+    return sandbox;
+  }
+
+  try {
+    const sandbox = await openSandbox();
+    const changes = await watchChanges(sandbox, signal);
+    let formatErrors = 0;
+    const assignment: Assignment = {
+      task,
+      context: retrieval.context,
+      files: retrieval.files,
+      sandbox,
+      openSandbox,
+      model,
+      commandSeconds: limits.command_seconds,
+      formatError: () => void formatErrors++,
+      ...(agent.usesAnswer && { referencePatch: instance.patch }),
+    };
+    const work = (limited: AbortSignal): Promise<StopReason> => agent.run(assignment, limited);
+    const { stop, seconds } = await withinTime(work, model, limits.trial_seconds, signal);
+    // The episode is paid for by now, so not even Ctrl-C keeps its patch from being taken.
+    const { patch, flags } = await changes(new AbortController().signal);
+
+    const reading = model.read();
+    const trajectory = writer.finish(reading.tokens, { ...key, stop_reason: stop, retrieved_files: retrieval.files });
+    const record: EpisodeRecord = {
+      stop_reason: stop,
+      rounds: provider && reading.rounds,
+      format_errors: provider && formatErrors,
+      tokens: provider ? reading.tokens : UNKNOWN_TOKENS,
+      first_prompt_tokens: reading.firstPromptTokens,
+      activity: provider && activityOf(trajectory, goldFiles(instance)),
+      model_seconds: provider && reading.seconds,
+      tool_seconds: seconds,
+      image_digest: sandbox.imageDigest,
+      patch_sha256: sha256(patch),
+      flags: [...flags, ...(reading.diverged ? ["replay_diverged"] : [])],
+    };
+    return { record, trajectory, patch };
+  } finally {
+    await Promise.all(sandboxes.map((sandbox) => sandbox.close()));
+  }
+}
+
+/** Runs the agent against a clock that stands still while it waits for the model. */
+async function withinTime(
+  work: (signal: AbortSignal) => Promise<StopReason>,
+  model: Meter,
+  maxSeconds: number,
+  signal: AbortSignal,
+): Promise<{ stop: StopReason; seconds: number }> {
+  const started = performance.now();
+  const seconds = (): number => Math.max(0, (performance.now() - started) / 1000 - model.read().seconds);
+  const clock = new AbortController();
+  const onAbort = (): void => clock.abort(signal.reason);
+  signal.addEventListener("abort", onAbort);
+  const watchdog = setInterval(() => seconds() > maxSeconds && clock.abort(), 250);
+  try {
+    signal.throwIfAborted();
+    return { stop: await work(clock.signal), seconds: seconds() };
+  } catch (error) {
+    if (signal.aborted || !clock.signal.aborted) throw error;
+    return { stop: "timeout", seconds: seconds() };
+  } finally {
+    clearInterval(watchdog);
+    signal.removeEventListener("abort", onAbort);
+  }
+}

@@ -1,0 +1,87 @@
+import type { ChatMessage, ChatReply, ChatRequest, Completion } from "../../models/chat.ts";
+import { argumentsOf, textOf } from "../../models/messages.ts";
+import { ATIF_VERSION, type Step, type Trajectory } from "../../records/trajectory.ts";
+import type { Tokens } from "../../records/usage.ts";
+
+export interface TrajectoryWriter {
+  /** Give it to the meter. */
+  observe(request: ChatRequest, completion: Completion): void;
+  finish(tokens: Tokens, extra: Record<string, unknown>): Trajectory;
+}
+
+/** Builds an ATIF trajectory from the calls that pass the meter, so that it works alike for every agent. */
+export function writeTrajectory(sessionId: string, agent: Trajectory["agent"]): TrajectoryWriter {
+  const steps: Step[] = [];
+  /** The steps whose calls have no result yet. */
+  const awaiting = new Map<string, Step>();
+  let tools: ChatRequest["tools"];
+  let previous = "";
+
+  function add(step: Omit<Step, "step_id">): Step {
+    const numbered = { step_id: steps.length + 1, timestamp: new Date().toISOString(), ...step };
+    steps.push(numbered);
+    return numbered;
+  }
+
+  function addMessage(message: ChatMessage): void {
+    const { role, tool_call_id: id = "" } = message;
+    const caller = role === "tool" ? awaiting.get(id) : undefined;
+    if (caller) {
+      awaiting.delete(id);
+      caller.observation ??= { results: [] };
+      caller.observation.results.push({ source_call_id: id, content: textOf(message) });
+    } else add({ source: role === "system" || role === "developer" ? "system" : "user", message: textOf(message) });
+  }
+
+  return {
+    observe({ messages, tools: offered }, completion) {
+      tools ??= offered;
+      // What a request adds to the conversation is all that follows the model's last reply in it.
+      const news = steps.length ? messages.slice(messages.findLastIndex(({ role }) => role === "assistant") + 1) : messages;
+      // A pipeline samples one prompt many times.
+      const key = JSON.stringify([messages.length, news]);
+      if (key !== previous) news.forEach(addMessage);
+      previous = key;
+      if (!completion.ok) return;
+      const step = add(agentStep(completion.reply));
+      for (const call of completion.reply.tool_calls) awaiting.set(call.id, step);
+    },
+    finish(tokens, extra) {
+      if (steps.length === 0) add({ source: "system", message: "The agent made no call to a model." });
+      return {
+        schema_version: ATIF_VERSION,
+        session_id: sessionId,
+        agent: { ...agent, tool_definitions: tools && [...tools] },
+        steps,
+        final_metrics: {
+          total_prompt_tokens: tokens.prompt ?? undefined,
+          total_completion_tokens: tokens.completion ?? undefined,
+          total_cached_tokens: tokens.cached ?? undefined,
+          total_steps: steps.length,
+        },
+        extra,
+      };
+    },
+  };
+}
+
+function agentStep({ content, reasoning, tool_calls, finish_reason, usage }: ChatReply): Omit<Step, "step_id"> {
+  const calls = tool_calls.map((call) => ({
+    tool_call_id: call.id,
+    function_name: call.name,
+    // ATIF wants an object, so arguments that are not one are kept as the model wrote them.
+    arguments: argumentsOf(call) ?? { unparsed: call.arguments },
+  }));
+  return {
+    source: "agent",
+    message: content,
+    reasoning_content: reasoning ?? undefined,
+    tool_calls: calls.length ? calls : undefined,
+    metrics: {
+      prompt_tokens: usage.prompt ?? undefined,
+      completion_tokens: usage.completion ?? undefined,
+      cached_tokens: usage.cached ?? undefined,
+    },
+    extra: { finish_reason },
+  };
+}

@@ -1,0 +1,62 @@
+import { availableParallelism } from "node:os";
+import pLimit from "p-limit";
+import type { Cache } from "../../io/cache.ts";
+import type { Bench } from "./episode.ts";
+import type { Brakes, Emit, Job, Order, Scheduler } from "./job.ts";
+import type { MachineSettings } from "./options.ts";
+import { judge, type Solved, solve } from "./trial.ts";
+
+const DEFAULT_CONCURRENCY = 4;
+
+/** Does jobs on this machine. Agents and gradings have a limit each, so the two overlap. */
+export interface Workshop {
+  /** `started` resolves when the job's last trial has begun, and `done` when all have ended. Neither rejects. */
+  take(job: Job, emit: Emit, brakes: Brakes): { started: Promise<void>; done: Promise<void> };
+}
+
+export function openWorkshop(bench: Bench, cache: Cache, settings: MachineSettings): Workshop {
+  const { concurrency = DEFAULT_CONCURRENCY } = settings;
+  const agents = pLimit(concurrency);
+  const gradings = pLimit(settings.gradeConcurrency ?? Math.min(concurrency, availableParallelism()));
+  return {
+    take({ instance, trials }, emit, brakes) {
+      // Fetched now, while the trials of earlier jobs still run.
+      const release = bench.sandboxes.reserve(instance.evaluation?.image ?? "", brakes.spending);
+      let unstarted = trials.length;
+      let onStarted = (): void => {};
+      const started = new Promise<void>((resolve) => {
+        onStarted = resolve;
+      });
+
+      async function begin(order: Order): Promise<Solved | undefined> {
+        if (--unstarted === 0) onStarted();
+        return brakes.spending.aborted ? undefined : solve(bench, instance, order, emit, brakes.spending);
+      }
+      async function run(order: Order): Promise<void> {
+        const solved = await agents(begin, order);
+        if (solved) await gradings(() => judge(bench, cache, instance, solved, emit, brakes.everything));
+      }
+      const running = trials.map((order) => run(order).catch(brakes.stopSpending));
+      return { started, done: Promise.all(running).then(release) };
+    },
+  };
+}
+
+/** The scheduler for one machine. It takes a job when the one before has started, so one image is fetched ahead. */
+export function localScheduler(workshop: Workshop): Scheduler {
+  return {
+    async run(jobs, emit, brakes) {
+      const running: Promise<void>[] = [];
+      try {
+        for await (const job of jobs) {
+          if (brakes.spending.aborted) break;
+          const { started, done } = workshop.take(job, emit, brakes);
+          running.push(done);
+          await started;
+        }
+      } finally {
+        await Promise.all(running);
+      }
+    },
+  };
+}
