@@ -1,4 +1,5 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
+import type { Prices } from "../records/prices.ts";
 
 // The flags that several commands share, each group with the type of its parsed values.
 
@@ -57,6 +58,11 @@ export function addModelFlags(command: Command): Command {
     .option("--retriever-model <name>", "codegrep's model (default: the agent's)")
     .option("--embedding-base-url <url>", "jina's embeddings server; key: $EMBEDDING_API_KEY")
     .option("--embedding-model <name>", "jina's model, on that server or else an ONNX one in process")
+    .option(
+      "--wait-for-model <seconds>",
+      "pause this long for a server that is down (default: 900)",
+      numberFrom(0),
+    )
     .option("--record <dir>", "store the chat models' replies")
     .option("--replay <dir>", "serve stored replies instead of calling a server")
     .optionsGroup("Options:");
@@ -77,6 +83,14 @@ export function numberFrom(least: number, most = Infinity): (text: string) => nu
     const range = most === Infinity ? `${least} or more` : `from ${least} to ${most}`;
     throw new InvalidArgumentError(`Expected a number, ${range}.`);
   };
+}
+
+export function prices(text: string): Prices {
+  const values = text.split(",").map(numberIn);
+  const [prompt = 0, completion = 0, cached = prompt] = values;
+  if ([2, 3].includes(values.length) && values.every((value) => value >= 0))
+    return { prompt, completion, cached };
+  throw new InvalidArgumentError("Expected two or three prices: prompt,completion[,cached].");
 }
 
 export function repeated(value: string, earlier: string[] = []): string[] {

@@ -8,23 +8,27 @@ import { addGate } from "./gate.ts";
 import { addGrade } from "./grade.ts";
 import { addImport } from "./import.ts";
 import { addMine } from "./mine.ts";
+import { addPull } from "./pull.ts";
 import { addReport } from "./report.ts";
 import { addRetrieve } from "./retrieve.ts";
+import { addRun } from "./run.ts";
 import { addScore } from "./score.ts";
 
 /** Each adds one command, and loads its heavy modules only when it runs, so that --help is instant. */
 const COMMANDS: ((program: Command) => void)[] = [
+  addRun,
   addRetrieve,
-  addGrade,
-  addScore,
-  addMine,
-  addEnv,
   addReport,
   addDashboard,
   addGate,
+  addGrade,
   addImport,
   addExport,
   addDoctor,
+  addPull,
+  addScore,
+  addMine,
+  addEnv,
 ];
 
 export function buildProgram(): Command {

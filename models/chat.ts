@@ -74,4 +74,6 @@ export interface ChatProvider {
   readonly source: "live" | "replay";
   /** The model for one attempt at one trial. Its calls are numbered from 1. */
   open(scope: CallScope): ChatModel;
+  /** Tries a live server's tool calling. Throws if the server is at fault, and gives a warning if the model is. */
+  probe?(signal: AbortSignal): Promise<string | undefined>;
 }

@@ -4,10 +4,12 @@ import type { CallScope, ChatProvider } from "./chat.ts";
 import { discoverModel } from "./discover.ts";
 import type { Endpoint } from "./http.ts";
 import { openAiChat } from "./openai.ts";
+import { type Patience, patient } from "./patience.ts";
+import { probeToolCalls } from "./probe.ts";
 import { recordTo, replayFrom } from "./recording.ts";
 
 /** Where the models are, as the flags of the same names say. Keys come from the environment only. */
-export interface ModelSettings {
+export interface ModelSettings extends Patience {
   readonly model?: string;
   readonly baseUrl?: string;
   readonly retrieverModel?: string;
@@ -35,8 +37,15 @@ export async function connectChat(
   }
   const { endpoint, name, modelFlag } = locate(role, settings);
   const served = await discoverModel(endpoint, name, modelFlag, signal);
-  const model = openAiChat(endpoint, served.name, sampling);
-  const live: ChatProvider = { ...served, source: "live", open: () => model };
+  const direct = openAiChat(endpoint, served.name, sampling);
+  const ping = openAiChat({ ...endpoint, retry: { attempts: 1 } }, served.name, sampling);
+  const model = patient(direct, ping, settings);
+  const live: ChatProvider = {
+    ...served,
+    source: "live",
+    open: () => model,
+    probe: (signal) => probeToolCalls(direct, signal),
+  };
   return settings.record === undefined ? live : recordTo(settings.record, role, live);
 }
 

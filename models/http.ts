@@ -22,11 +22,18 @@ export interface RetryPolicy {
   readonly timeoutMs: number;
 }
 
-const RETRY: RetryPolicy = { attempts: 6, firstDelayMs: 500, maxDelayMs: 60_000, timeoutMs: 3_600_000 };
+const RETRY: RetryPolicy = { attempts: 5, firstDelayMs: 250, maxDelayMs: 60_000, timeoutMs: 3_600_000 };
 
 /** The server did not answer, however often we asked. */
 export class ServerUnavailableError extends Error {
   override readonly name = "ServerUnavailableError";
+  /** Of its last answer, if there was one. */
+  readonly status: number | undefined;
+
+  constructor(message: string, status?: number) {
+    super(message);
+    this.status = status;
+  }
 }
 
 /** The server has no such route or model. */
@@ -68,7 +75,10 @@ export async function callServer<T>(endpoint: Endpoint, route: string, call: Cal
     const answer = await ask(endpoint, route, call, policy.timeoutMs);
     if ("value" in answer) return answer.value;
     if (attempt >= policy.attempts) {
-      throw new ServerUnavailableError(`The server at ${addressOf(endpoint)} failed: ${answer.problem}`);
+      throw new ServerUnavailableError(
+        `The server at ${addressOf(endpoint)} failed: ${answer.problem}`,
+        answer.status,
+      );
     }
     const backoff = policy.firstDelayMs * 2 ** (attempt - 1) * (0.5 + Math.random());
     await sleep(Math.min(answer.waitMs ?? backoff, policy.maxDelayMs), undefined, { signal: call.signal });
@@ -91,7 +101,7 @@ export function proxyAware(): Dispatcher {
   return dispatcher;
 }
 
-type Answer<T> = { value: T } | { problem: string; waitMs?: number };
+type Answer<T> = { value: T } | { problem: string; status?: number; waitMs?: number };
 
 async function ask<T>(
   endpoint: Endpoint,
@@ -139,7 +149,7 @@ async function ask<T>(
   const detail = json?.error?.message ?? json?.message ?? json?.detail ?? json?.error;
   const problem = `${status} ${excerpt(typeof detail === "string" ? detail : text, endpoint)}`.trim();
   refuseIfFinal(endpoint, status, problem, text);
-  return { problem, waitMs: retryAfterMs(response.headers) };
+  return { problem, status, waitMs: retryAfterMs(response.headers) };
 }
 
 function refuseIfFinal(endpoint: Endpoint, status: number, problem: string, body: string): void {

@@ -15,6 +15,8 @@ export interface RunRequest {
   readonly name: string;
   readonly kind: Run["kind"];
   readonly setup: Setup | null;
+  /** Where an agent's replies come from. A run never holds both live and replayed ones. */
+  readonly source?: Trial["source"];
   readonly arms: readonly ArmIdentity[];
   readonly instances: readonly InstanceFacts[];
 }
@@ -96,6 +98,10 @@ export function refuseMixing({ name, run, trials }: StoredRun, request: RunReque
   if (run.kind !== request.kind) refuse(`holds ${HOLDS[run.kind]}.`, [], "Choose another --name.");
   const changed = differences(run.setup, request.setup);
   if (changed.length) refuse("has another setup:", changed, "Restore these, or choose another --name.");
+
+  const other = request.source && trials.find((trial) => trial.source !== request.source);
+  if (other)
+    refuse(`holds ${other.source} trials, not ${request.source} ones.`, [], "Choose another --name.");
 
   const storedArms = new Map(trials.map((trial) => [trial.arm.label, trial.arm]));
   for (const arm of request.arms) {

@@ -16,12 +16,15 @@ export interface NamedAgent extends Spec {
 /** The agent that `--agent` names. */
 export async function loadAgent(text: string): Promise<NamedAgent> {
   const [spec, ...more] = parseSpecs(text);
-  if (!spec || more.length > 0) throw new InputError("A run has one agent. Make a run for each, then report on all.");
+  if (!spec || more.length > 0)
+    throw new InputError("A run has one agent. Make a run for each, then report on all.");
   const name = spec.name.toLowerCase();
   const names = Object.keys(AGENTS);
   const kind = names.includes(name) ? await AGENTS[name]?.() : undefined;
   if (!kind) {
-    throw new InputError(`There is no agent "${spec.name}".${didYouMean(name, names)} Choose from: ${names.join(", ")}.`);
+    throw new InputError(
+      `There is no agent "${spec.name}".${didYouMean(name, names)} Choose from: ${names.join(", ")}.`,
+    );
   }
   const options = checkOptions(spec, kind.options);
   return { name, options, agent: kind.create(options) };

@@ -10,8 +10,8 @@ import { type Tokens, UNKNOWN_TOKENS } from "../../records/usage.ts";
 import type { Assignment } from "../agents/agent.ts";
 import { watchChanges } from "../sandbox/changes.ts";
 import { removeFutureHistory } from "../sandbox/history.ts";
-import type { Sandbox, Sandboxes, SandboxSpec } from "../sandbox/sandbox.ts";
-import type { Rig } from "./rig.ts";
+import type { Sandbox, SandboxSpec } from "../sandbox/sandbox.ts";
+import type { Bench } from "./bench.ts";
 import { writeTrajectory } from "./trajectory.ts";
 
 export interface EpisodeRequest {
@@ -28,21 +28,25 @@ export interface Episode {
   readonly patch: Buffer;
 }
 
-/** A rig with the sandboxes that it works in. */
-export interface Bench extends Rig {
-  readonly sandboxes: Sandboxes;
-  readonly volumes: SandboxSpec["volumes"];
-}
-
-const NO_MODEL: ChatModel = { complete: () => Promise.reject(new Error("This agent said that it needs no model.")) };
+const NO_MODEL: ChatModel = {
+  complete: () => Promise.reject(new Error("This agent said that it needs no model.")),
+};
 
 /** One attempt of the agent at one trial, from a fresh sandbox to its patch. */
-export async function runEpisode(bench: Bench, request: EpisodeRequest, signal: AbortSignal): Promise<Episode> {
+export async function runEpisode(
+  bench: Bench,
+  request: EpisodeRequest,
+  signal: AbortSignal,
+): Promise<Episode> {
   const { agent, model: provider, setup } = bench;
   const { limits } = bench.experiment;
   const { key, instance, retrieval } = request;
   const { task } = instance;
-  const writer = writeTrajectory(randomUUID(), { name: setup.agent.name, version: agent.version, model_name: provider?.name });
+  const writer = writeTrajectory(randomUUID(), {
+    name: setup.agent.name,
+    version: agent.version,
+    model_name: provider?.name,
+  });
   const model = meter(provider?.open({ ...key, role: "agent" }) ?? NO_MODEL, {
     maxRounds: limits.max_rounds,
     maxTokens: limits.max_tokens,
@@ -89,7 +93,11 @@ export async function runEpisode(bench: Bench, request: EpisodeRequest, signal: 
     const { patch, flags } = await changes(new AbortController().signal);
 
     const reading = model.read();
-    const trajectory = writer.finish(reading.tokens, { ...key, stop_reason: stop, retrieved_files: retrieval.files });
+    const trajectory = writer.finish(reading.tokens, {
+      ...key,
+      stop_reason: stop,
+      retrieved_files: retrieval.files,
+    });
     const record: EpisodeRecord = {
       stop_reason: stop,
       rounds: provider && reading.rounds,

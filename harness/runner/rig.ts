@@ -42,10 +42,15 @@ export async function openRig(
   const { name, options, agent } = await loadAgent(experiment.agent);
   const { sampling, seed, onRetrieverError } = experiment;
   const models = { ...settings, notify: surroundings.notify };
-  const arms = await openArms(experiment.arms, { ...surroundings, models, seed, answers }, { onRetrieverError });
+  const arms = await openArms(
+    experiment.arms,
+    { ...surroundings, models, seed, answers },
+    { onRetrieverError },
+  );
   const close = (): Promise<void> => closeArms(arms);
   try {
-    const model = agent.needs === "nothing" ? null : await connectChat("agent", models, sampling, surroundings.signal);
+    const model =
+      agent.needs === "nothing" ? null : await connectChat("agent", models, sampling, surroundings.signal);
     const setup: Setup = {
       agent: {
         name,
@@ -54,7 +59,12 @@ export async function openRig(
         prompts: hashOf([agent.prompts, CONTEXT_PREAMBLE]).slice(0, 16),
         uses_answer: agent.usesAnswer === true,
       },
-      model: model && { name: model.name, revision: experiment.modelRevision, context_limit: model.contextLimit, sampling },
+      model: model && {
+        name: model.name,
+        revision: experiment.modelRevision,
+        context_limit: model.contextLimit,
+        sampling,
+      },
       limits: experiment.limits,
       sandbox: settings.sandbox ?? "docker",
       grader: GRADER_VERSION,

@@ -30,14 +30,20 @@ export function writeTrajectory(sessionId: string, agent: Trajectory["agent"]): 
       awaiting.delete(id);
       caller.observation ??= { results: [] };
       caller.observation.results.push({ source_call_id: id, content: textOf(message) });
-    } else add({ source: role === "system" || role === "developer" ? "system" : "user", message: textOf(message) });
+    } else
+      add({
+        source: role === "system" || role === "developer" ? "system" : "user",
+        message: textOf(message),
+      });
   }
 
   return {
     observe({ messages, tools: offered }, completion) {
       tools ??= offered;
       // What a request adds to the conversation is all that follows the model's last reply in it.
-      const news = steps.length ? messages.slice(messages.findLastIndex(({ role }) => role === "assistant") + 1) : messages;
+      const news = steps.length
+        ? messages.slice(messages.findLastIndex(({ role }) => role === "assistant") + 1)
+        : messages;
       // A pipeline samples one prompt many times.
       const key = JSON.stringify([messages.length, news]);
       if (key !== previous) news.forEach(addMessage);
@@ -65,7 +71,13 @@ export function writeTrajectory(sessionId: string, agent: Trajectory["agent"]): 
   };
 }
 
-function agentStep({ content, reasoning, tool_calls, finish_reason, usage }: ChatReply): Omit<Step, "step_id"> {
+function agentStep({
+  content,
+  reasoning,
+  tool_calls,
+  finish_reason,
+  usage,
+}: ChatReply): Omit<Step, "step_id"> {
   const calls = tool_calls.map((call) => ({
     tool_call_id: call.id,
     function_name: call.name,

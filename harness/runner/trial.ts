@@ -7,7 +7,8 @@ import { keyOf, type Trial } from "../../records/trial.ts";
 import { addTokens, NO_TOKENS, type Tokens } from "../../records/usage.ts";
 import type { Arm } from "../../retrievers/arm.ts";
 import { gradePatch } from "../grading/grade.ts";
-import { type Bench, runEpisode } from "./episode.ts";
+import type { Bench } from "./bench.ts";
+import { runEpisode } from "./episode.ts";
 import type { Emit, Order } from "./job.ts";
 
 const ATTEMPTS = 3;
@@ -55,12 +56,20 @@ export async function solve(
   });
 
   if ("fault" in episode) {
-    await emit({ type: "saved", trial: failed(trial, trial.retrieval ? "agent" : "retrieval", episode.fault) });
+    await emit({
+      type: "saved",
+      trial: failed(trial, trial.retrieval ? "agent" : "retrieval", episode.fault),
+    });
     return undefined;
   }
   const { record, trajectory, patch } = episode;
   trial = { ...trial, episode: record };
-  await emit({ type: "saved", trial, trajectory: JSON.stringify(trajectory, null, 1), patch: patch.toString("base64") });
+  await emit({
+    type: "saved",
+    trial,
+    trajectory: JSON.stringify(trajectory, null, 1),
+    patch: patch.toString("base64"),
+  });
   return { trial, patch };
 }
 
@@ -73,7 +82,13 @@ export async function judge(
   emit: Emit,
   signal: AbortSignal,
 ): Promise<void> {
-  const options = { sandboxes, cache, repeat: trial.repeat, timeoutSeconds: experiment.limits.test_seconds, signal };
+  const options = {
+    sandboxes,
+    cache,
+    repeat: trial.repeat,
+    timeoutSeconds: experiment.limits.test_seconds,
+    signal,
+  };
   const verdict = await persevere(signal, () => gradePatch(instance, patch, options));
   if ("fault" in verdict) return emit({ type: "saved", trial: failed(trial, "grading", verdict.fault) });
   const { outcome, reason, record: grading, log } = verdict;
@@ -82,7 +97,10 @@ export async function judge(
 }
 
 /** Gives a fault of the machinery three attempts. What would stop every other trial too is thrown at once. */
-async function persevere<T extends object>(signal: AbortSignal, work: () => Promise<T>): Promise<T | { fault: string }> {
+async function persevere<T extends object>(
+  signal: AbortSignal,
+  work: () => Promise<T>,
+): Promise<T | { fault: string }> {
   for (let attempt = 1; ; attempt++) {
     try {
       signal.throwIfAborted();
@@ -96,7 +114,12 @@ async function persevere<T extends object>(signal: AbortSignal, work: () => Prom
   }
 }
 
-function openTrial({ model }: Bench, { identity }: Arm, instance: Instance, { repeat, earlier, patch }: Order): Trial {
+function openTrial(
+  { model }: Bench,
+  { identity }: Arm,
+  instance: Instance,
+  { repeat, earlier, patch }: Order,
+): Trial {
   const resumed = patch === undefined ? undefined : earlier;
   return {
     instance: factsOf(instance),

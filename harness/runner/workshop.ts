@@ -1,7 +1,7 @@
 import { availableParallelism } from "node:os";
 import pLimit from "p-limit";
 import type { Cache } from "../../io/cache.ts";
-import type { Bench } from "./episode.ts";
+import type { Bench } from "./bench.ts";
 import type { Brakes, Emit, Job, Order, Scheduler } from "./job.ts";
 import type { MachineSettings } from "./options.ts";
 import { judge, type Solved, solve } from "./trial.ts";

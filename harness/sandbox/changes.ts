@@ -27,7 +27,10 @@ export async function watchChanges(
   return async (signal) => {
     await sandbox.killAll();
     // Leaving out new files saves a fix from a stray dump beside it.
-    for (const [filter, flags] of [["", []], ["--diff-filter=a", ["patch_too_large"]]] as const) {
+    for (const [filter, flags] of [
+      ["", []],
+      ["--diff-filter=a", ["patch_too_large"]],
+    ] as const) {
       const script = `set -e; ${prelude}\n${AFTER} ${filter} | head -c ${MAX_PATCH_BYTES + 1} > "$dir/patch"`;
       const { exitCode } = await sandbox.exec(script, { seconds: 600, signal });
       const patch = exitCode === 0 ? await sandbox.read(`${dir}/patch`, MAX_PATCH_BYTES + 1, signal) : null;

@@ -2,8 +2,8 @@ import type { Repositories } from "../../instances/repositories.ts";
 import { livenessOf, thisProcess } from "../../io/owner.ts";
 import { assembleSandbox } from "./assemble.ts";
 import { OWNER_LABEL, remove, startContainer } from "./container.ts";
-import type { Engine } from "./engine.ts";
-import { type ImageOptions, openImages } from "./images.ts";
+import { type Engine, untilEngineAnswers } from "./engine.ts";
+import { type Image, type ImageOptions, openImages } from "./images.ts";
 import type { Machine } from "./machine.ts";
 import type { Sandboxes } from "./sandbox.ts";
 
@@ -16,15 +16,19 @@ export async function dockerSandboxes(engine: Engine, options: DockerOptions): P
   await sweep(engine);
   const images = openImages(engine, options);
   const machines = new Set<Machine>();
+  const ensure = async (image: string, signal: AbortSignal): Promise<Image> => {
+    await untilEngineAnswers(engine, signal);
+    return images.ensure(image, signal);
+  };
   return {
     kind: "docker",
-    digestOf: async (image, signal) => (await images.ensure(image, signal)).digest,
+    digestOf: async (image, signal) => (await ensure(image, signal)).digest,
     reserve(image, signal) {
       images.ensure(image, signal).catch(() => {}); // The trial that needs it tries again, and reports.
       return images.hold(image);
     },
     async open(spec, signal) {
-      const image = await images.ensure(spec.image, signal);
+      const image = await ensure(spec.image, signal);
       const { machine, hasRepository } = await startContainer(engine.docker, image, spec, signal);
       machines.add(machine);
       const close = (): Promise<void> => {

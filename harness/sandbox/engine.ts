@@ -1,8 +1,10 @@
 import { existsSync, readFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import Docker from "dockerode";
-import { codeOf, InputError, messageOf } from "../../io/errors.ts";
+import { unlessAborted } from "../../io/abort.ts";
+import { codeOf, InputError, messageOf, OutageError } from "../../io/errors.ts";
 import { sha256 } from "../../io/hash.ts";
 import { dockerConfig, dockerConfigDir } from "./docker-config.ts";
 
@@ -55,6 +57,20 @@ export async function connectEngine(): Promise<Engine> {
     throw new InputError(
       `No Docker engine answers at ${address} (${foundBy}): ${messageOf(error)}. ${remedy}`,
     );
+  }
+}
+
+const RESTART_MS = 180_000;
+
+/** Waits out a restart of the engine, so that trials do not use up their attempts on it. */
+export async function untilEngineAnswers({ docker, address }: Engine, signal: AbortSignal): Promise<void> {
+  const started = Date.now();
+  for (;;) {
+    const problem = await unlessAborted(docker.ping(), signal).then(() => undefined, messageOf);
+    if (problem === undefined) return;
+    if (Date.now() - started > RESTART_MS)
+      throw new OutageError(`The Docker engine at ${address} is down: ${problem}.`);
+    await sleep(500, undefined, { signal });
   }
 }
 

@@ -5,7 +5,11 @@ import type { Sandbox } from "./sandbox.ts";
  * Makes sure that the repository holds no commit from after the base commit, bar the image's own set-up.
  * Older images keep the fix under a tag, a remote or the reflog. Returns whether there was any to remove.
  */
-export async function removeFutureHistory(sandbox: Sandbox, baseCommit: string, signal: AbortSignal): Promise<boolean> {
+export async function removeFutureHistory(
+  sandbox: Sandbox,
+  baseCommit: string,
+  signal: AbortSignal,
+): Promise<boolean> {
   const output = await mustRun(sandbox, "check the repository's history", script(baseCommit), signal);
   return output.endsWith("removed\n");
 }

@@ -27,6 +27,8 @@ export interface ImageOptions extends PullOptions {
   readonly minFreeBytes?: number;
   /** For all the images that we pulled. Shared layers count once for each, so they really take less. */
   readonly maxBytes?: number;
+  /** Whether a pull waits for a held image to be released, which only a run ever does. True by default. */
+  readonly waitForRoom?: boolean;
 }
 
 export interface Images {
@@ -49,8 +51,8 @@ export async function freeBytes({ dataDir }: Engine): Promise<number | null> {
   return stats ? stats.bavail * stats.bsize : null;
 }
 
-export function openImages(engine: Engine, options: ImageOptions, { waitForRoom = true } = {}): Images {
-  const { cache, minFreeBytes = MIN_FREE_BYTES, maxBytes = Infinity } = options;
+export function openImages(engine: Engine, options: ImageOptions): Images {
+  const { cache, minFreeBytes = MIN_FREE_BYTES, maxBytes = Infinity, waitForRoom = true } = options;
   const ledger = join(cache.dir, "images");
   const entryOf = (name: string): string => join(ledger, `${sha256(name)}.json`);
   const holds = new Map<string, number>();

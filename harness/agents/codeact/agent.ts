@@ -58,9 +58,11 @@ async function run(assignment: Assignment, signal: AbortSignal): Promise<StopRea
       turns.push({ action: reply.content, observation: "", kind: "message" });
     }
 
-    if (unusableInARow >= (reply.finish_reason === "length" ? MAX_CUT_OFF : MAX_FORMAT_ERRORS)) return "format_errors";
+    if (unusableInARow >= (reply.finish_reason === "length" ? MAX_CUT_OFF : MAX_FORMAT_ERRORS))
+      return "format_errors";
     // Repeating a broken call is a failure of format, which points at the server rather than the model.
-    if (isStuck(turns)) return hasUnparsedCall(reply) || (calls.length > 0 && !usable) ? "format_errors" : "stuck";
+    if (isStuck(turns))
+      return hasUnparsedCall(reply) || (calls.length > 0 && !usable) ? "format_errors" : "stuck";
   }
 }
 
@@ -68,5 +70,7 @@ async function run(assignment: Assignment, signal: AbortSignal): Promise<StopRea
 function nudge(reply: ChatReply, turns: readonly Turn[]): string {
   if (reply.finish_reason === "length") return PROMPTS.cutOff;
   if (hasUnparsedCall(reply)) return PROMPTS.unparsed;
-  return turns.some((turn) => turn.kind === "message") ? `${PROMPTS.carryOn} ${PROMPTS.mayGiveUp}` : PROMPTS.carryOn;
+  return turns.some((turn) => turn.kind === "message")
+    ? `${PROMPTS.carryOn} ${PROMPTS.mayGiveUp}`
+    : PROMPTS.carryOn;
 }

@@ -10,7 +10,10 @@ const UNDO_DEPTH = 10;
 const CONTEXT_LINES = 4;
 
 /** `str_replace_editor` for one episode. A call that it refuses gets an answer that starts with "ERROR:". */
-export function openEditor(sandbox: Sandbox, signal: AbortSignal): (input: EditorArguments) => Promise<string> {
+export function openEditor(
+  sandbox: Sandbox,
+  signal: AbortSignal,
+): (input: EditorArguments) => Promise<string> {
   /** Each file's earlier contents. Null is a file that did not exist. */
   const history = new Map<string, (Buffer | null)[]>();
   const run = (script: string): ReturnType<Sandbox["exec"]> => sandbox.exec(script, { seconds: 60, signal });
@@ -25,7 +28,12 @@ export function openEditor(sandbox: Sandbox, signal: AbortSignal): (input: Edito
   async function edit(path: string, before: Buffer, result: Edit): Promise<string> {
     if ("problem" in result) return error(`${path} was not changed. ${result.problem}`);
     const snippet = numbered(result.bytes, result.firstLine - CONTEXT_LINES, result.lastLine + CONTEXT_LINES);
-    return save(path, before, result.bytes, clip(`The file ${path} has been edited. It now reads:\n${snippet}`));
+    return save(
+      path,
+      before,
+      result.bytes,
+      clip(`The file ${path} has been edited. It now reads:\n${snippet}`),
+    );
   }
 
   async function undo(path: string): Promise<string> {
@@ -33,7 +41,9 @@ export function openEditor(sandbox: Sandbox, signal: AbortSignal): (input: Edito
     if (earlier === undefined) return error(`There is no edit of ${path} to undo.`);
     if (earlier === null) await run(`rm -f ${shellQuote(path)}`);
     const problem = earlier && (await sandbox.write(path, earlier, signal));
-    return problem ? error(`Could not write ${path}: ${problem}`) : `The last edit of ${path} has been undone.`;
+    return problem
+      ? error(`Could not write ${path}: ${problem}`)
+      : `The last edit of ${path} has been undone.`;
   }
 
   async function create(path: string, text: string | undefined): Promise<string> {
@@ -54,7 +64,8 @@ export function openEditor(sandbox: Sandbox, signal: AbortSignal): (input: Edito
   }
 
   return async (input) => {
-    if (!input.path.startsWith("/")) return error(`The path must be absolute, such as ${posix.join(WORKDIR, input.path)}.`);
+    if (!input.path.startsWith("/"))
+      return error(`The path must be absolute, such as ${posix.join(WORKDIR, input.path)}.`);
     if (input.path.includes("\0") || input.path.length > 4096) return error("That is not a valid path.");
     const path = posix.normalize(input.path);
     if (input.command === "create") return create(path, input.file_text);
@@ -64,7 +75,8 @@ export function openEditor(sandbox: Sandbox, signal: AbortSignal): (input: Edito
     if (bytes.length > MAX_FILE_BYTES) return error(`${path} is over 10 MiB. Use the shell.`);
     if (bytes.includes(0)) return error(`${path} is a binary file.`);
     if (input.command === "view") return view(path, bytes, input.view_range);
-    if (input.command === "insert") return edit(path, bytes, insertLines(bytes, input.insert_line, input.new_str));
+    if (input.command === "insert")
+      return edit(path, bytes, insertLines(bytes, input.insert_line, input.new_str));
     return edit(path, bytes, replaceOnce(bytes, input.old_str, input.new_str));
   };
 }
@@ -72,7 +84,9 @@ export function openEditor(sandbox: Sandbox, signal: AbortSignal): (input: Edito
 function view(path: string, bytes: Buffer, range: number[] = [1, -1]): string {
   const [first = 0, last = 0] = range;
   if (range.length !== 2 || first < 1 || (last !== -1 && last < first)) {
-    return error("view_range must be [first, last], counting from 1, with -1 as last for the end of the file.");
+    return error(
+      "view_range must be [first, last], counting from 1, with -1 as last for the end of the file.",
+    );
   }
   const lines = numbered(bytes, first, last === -1 ? Infinity : last);
   if (!lines && first > 1) return error(`${path} ends before line ${first}.`);

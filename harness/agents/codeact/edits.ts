@@ -17,17 +17,24 @@ export function replaceOnce(file: Buffer, oldText: string | undefined, newText =
   const [from, to = ""] = attempts.find(([from]) => from && text.includes(from)) ?? [];
   if (!from) return { problem: "old_str is not in the file. It must match exactly, whitespace too." };
   const places: number[] = [];
-  for (let at = text.indexOf(from); at >= 0 && places.length < 20; at = text.indexOf(from, at + from.length)) {
+  for (
+    let at = text.indexOf(from);
+    at >= 0 && places.length < 20;
+    at = text.indexOf(from, at + from.length)
+  ) {
     places.push(at);
   }
   const [at = 0] = places;
   if (places.length === 1) return splice(text, at, from.length, to);
   const lines = places.map((place) => lineAt(text, place)).join(", ");
-  return { problem: `old_str matches more than one place, on lines ${lines}. Include more of the text around it.` };
+  return {
+    problem: `old_str matches more than one place, on lines ${lines}. Include more of the text around it.`,
+  };
 }
 
 export function insertLines(file: Buffer, after: number | undefined, newText: string | undefined): Edit {
-  if (after === undefined || newText === undefined) return { problem: "insert needs insert_line and new_str." };
+  if (after === undefined || newText === undefined)
+    return { problem: "insert needs insert_line and new_str." };
   const text = file.toString("latin1");
   const lines = text.match(/[^\n]*\n|[^\n]+/g) ?? [];
   if (after < 0 || after > lines.length) return { problem: `insert_line must be from 0 to ${lines.length}.` };
@@ -39,7 +46,12 @@ export function insertLines(file: Buffer, after: number | undefined, newText: st
 /** Lines `first` to `last` as `cat -n` shows them. */
 export function numbered(file: Buffer, first: number, last: number): string {
   const start = Math.max(first, 1);
-  const lines = file.length ? file.toString().replace(/\r?\n$/, "").split(/\r?\n/) : [];
+  const lines = file.length
+    ? file
+        .toString()
+        .replace(/\r?\n$/, "")
+        .split(/\r?\n/)
+    : [];
   return lines
     .slice(start - 1, last)
     .map((line, index) => `${String(start + index).padStart(6)}\t${line}`)

@@ -12,7 +12,11 @@ export function isStuck(turns: readonly Turn[]): boolean {
     window.length > 0 &&
     window.slice(period).every(({ action, observation, kind }, index) => {
       const earlier = window[index];
-      return action === earlier?.action && kind === earlier.kind && (kind !== "result" || observation === earlier.observation);
+      return (
+        action === earlier?.action &&
+        kind === earlier.kind &&
+        (kind !== "result" || observation === earlier.observation)
+      );
     });
   const futile = last(3).every((turn) => turn.kind !== "result");
   return repeats(last(4), 1) || (futile && repeats(last(3), 1)) || repeats(last(6), 2);

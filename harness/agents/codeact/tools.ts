@@ -33,7 +33,9 @@ const Editor = z.object({
   file_text: z.string().optional().describe("For create: the new file's contents."),
   old_str: z.string().optional().describe("For str_replace: the text to replace, whitespace and all."),
   new_str: z.string().optional().describe("For str_replace: the replacement. For insert: the lines to add."),
-  insert_line: orItsJson(z.int()).optional().describe("For insert: the line after which to add. 0 is the top."),
+  insert_line: orItsJson(z.int())
+    .optional()
+    .describe("For insert: the line after which to add. 0 is the top."),
   view_range: orItsJson(z.array(z.int()))
     .optional()
     .describe("For view: [first, last] line, from 1. A last line of -1 is the end."),
@@ -55,8 +57,16 @@ export const TOOLS: readonly ToolDefinition[] = [
       "insert adds lines. undo_edit takes back the last edit to a file.",
     Editor,
   ),
-  defineTool("think", "Notes a thought. It runs nothing and changes nothing.", z.object({ thought: z.string() })),
-  defineTool("finish", "Ends the task. Say what you did, or why you could not.", z.object({ message: z.string() })),
+  defineTool(
+    "think",
+    "Notes a thought. It runs nothing and changes nothing.",
+    z.object({ thought: z.string() }),
+  ),
+  defineTool(
+    "finish",
+    "Ends the task. Say what you did, or why you could not.",
+    z.object({ message: z.string() }),
+  ),
 ];
 
 export type Action =
@@ -71,7 +81,8 @@ export function actionOf(call: ToolCall): Action {
   const given = argumentsOf(call);
   if (!given) return invalid(`The arguments of ${call.name} are not a valid JSON object.`);
   const values = Object.fromEntries(Object.entries(given).filter(([, value]) => value !== null));
-  const wrong = (error: z.ZodError): Action => invalid(`Invalid arguments for ${call.name}: ${describeIssues(error)}.`);
+  const wrong = (error: z.ZodError): Action =>
+    invalid(`Invalid arguments for ${call.name}: ${describeIssues(error)}.`);
   switch (call.name) {
     case "execute_bash":
     case "terminal": {
@@ -89,7 +100,9 @@ export function actionOf(call: ToolCall): Action {
     case "task_tracker":
       return { tool: "think" };
     default:
-      return invalid(`There is no tool ${call.name}. The tools are: ${TOOLS.map((tool) => tool.function.name).join(", ")}.`);
+      return invalid(
+        `There is no tool ${call.name}. The tools are: ${TOOLS.map((tool) => tool.function.name).join(", ")}.`,
+      );
   }
 }
 

@@ -1,0 +1,62 @@
+import { createLogUpdate } from "log-update";
+import type { Progress } from "../harness/runner/tally.ts";
+import { printable } from "../io/text.ts";
+import type { Trial } from "../records/trial.ts";
+import { notify } from "./terminal.ts";
+
+export interface ProgressDisplay {
+  notify(message: string): void;
+  onProgress(progress: Progress, ended?: Trial): void;
+  close(): void;
+}
+
+/** On a terminal, one line that changes in place, with errors above it. Elsewhere, a plain line for each trial. */
+export function showProgress(): ProgressDisplay {
+  const live = process.stderr.isTTY ? createLogUpdate(process.stderr, { showCursor: true }) : undefined;
+  let line = "";
+  const above = (message: string): void => {
+    live?.clear();
+    notify(message);
+    if (line) live?.(line);
+  };
+  return {
+    notify: above,
+    onProgress(progress, ended) {
+      line = describe(progress);
+      if (ended?.error) above(`${nameOf(ended)}: error in ${ended.error.stage}: ${ended.error.message}`);
+      else if (ended && !live) notify(`${nameOf(ended)}: ${ended.reason ?? ended.outcome} (${line})`);
+      live?.(line);
+    },
+    close() {
+      line = "";
+      live?.clear();
+    },
+  };
+}
+
+export function compact(amount: number): string {
+  return new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 }).format(amount);
+}
+
+function nameOf({ instance, arm, repeat }: Trial): string {
+  return printable(`${instance.id} ${arm.label}${repeat > 1 ? ` #${repeat}` : ""}`);
+}
+
+function describe({ done, total, running, resolved, errors, tokens, cost, secondsLeft }: Progress): string {
+  return [
+    `${done}/${total} done`,
+    `${running} running`,
+    `${resolved} resolved`,
+    errors > 0 && `${errors} in error`,
+    tokens > 0 && `${compact(tokens)} tokens`,
+    cost !== null && `cost ${cost.toFixed(2)}`,
+    secondsLeft && `${duration(secondsLeft)} left`,
+  ]
+    .filter(Boolean)
+    .join(", ");
+}
+
+function duration(seconds: number): string {
+  if (seconds < 90) return `${Math.ceil(seconds)} s`;
+  return seconds < 5400 ? `${Math.round(seconds / 60)} min` : `${(seconds / 3600).toFixed(1)} h`;
+}

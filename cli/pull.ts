@@ -1,0 +1,33 @@
+import type { Command } from "commander";
+import { addDatasetFlags, type DatasetFlags } from "./flags.ts";
+import { addImageFlags, type SandboxFlags } from "./sandbox-flags.ts";
+import { EXIT, notify, print, printJson, stopOnInterrupt } from "./terminal.ts";
+
+interface Flags extends DatasetFlags, SandboxFlags {
+  readonly json?: boolean;
+}
+
+export function addPull(program: Command): void {
+  const command = program
+    .command("pull")
+    .description("fetch the images of the selected instances ahead of a run");
+  addImageFlags(addDatasetFlags(command)).option("--json", "print one JSON document").action(pull);
+}
+
+async function pull(flags: Flags): Promise<void> {
+  const signal = stopOnInterrupt();
+  const [{ openInputs }, { withImageTemplate }, { fetchImages }] = await Promise.all([
+    import("./inputs.ts"),
+    import("../instances/image-template.ts"),
+    import("../harness/sandbox/fetch-images.ts"),
+  ]);
+  const { cache, instances } = await openInputs(flags, signal);
+  const names = withImageTemplate(instances, flags.imageTemplate).flatMap(
+    ({ evaluation }) => evaluation?.image ?? [],
+  );
+  const images = await fetchImages(names, flags, { cache, notify, signal });
+  const here = images.filter(({ digest }) => digest !== null).length;
+  if (flags.json) printJson({ images });
+  else print(`${here} of ${images.length} images are here.`);
+  if (here < images.length) process.exitCode = EXIT.incomplete;
+}

@@ -1,0 +1,66 @@
+import { relative } from "node:path";
+import type { Forecast } from "../harness/runner/forecast.ts";
+import type { RunResult } from "../harness/runner/run.ts";
+import { printable } from "../io/text.ts";
+import { unfinishedTrials } from "../records/read.ts";
+import { flagsOf, keyOf } from "../records/trial.ts";
+import { UNKNOWN_TOKENS } from "../records/usage.ts";
+import { renderSummary } from "../reports/summary.ts";
+import { compact } from "./progress.ts";
+
+export function isComplete({ run }: RunResult): boolean {
+  return unfinishedTrials(run).length === 0;
+}
+
+export function showRun({ run }: RunResult): string {
+  return `${renderSummary(run).trimEnd()}\n\nStored in ${nearby(run.dir)}. "bench report" and "bench dashboard" show more.`;
+}
+
+export function runAsJson(result: RunResult): object {
+  const { run, stopped } = result;
+  return {
+    run: run.dir,
+    complete: isComplete(result),
+    stopped: stopped?.message ?? null,
+    setup: run.run.setup,
+    arms: [...new Map(run.trials.map(({ arm }) => [arm.label, arm])).values()],
+    trials: run.trials.map((trial) => ({
+      ...keyOf(trial),
+      source: trial.source,
+      files: trial.retrieval?.files ?? [],
+      outcome: trial.outcome,
+      reason: trial.reason,
+      error: trial.error?.message ?? null,
+      stop_reason: trial.episode?.stop_reason ?? null,
+      rounds: trial.episode?.rounds ?? null,
+      tokens: trial.episode?.tokens ?? UNKNOWN_TOKENS,
+      flags: flagsOf(trial),
+    })),
+  };
+}
+
+export function showForecast({ run, instances, arms, images }: Forecast): string {
+  const gigabytes = (bytes: number | null): string =>
+    bytes === null ? "unknown" : `${(bytes / 1e9).toFixed(1)} GB`;
+  const width = Math.max(...arms.map(({ arm }) => arm.length));
+  const lines = arms.map(({ arm, trials, done, likely_tokens: tokens, likely_cost: cost }) => {
+    const likely = tokens === null ? "" : `, likely ${compact(tokens)} more tokens`;
+    return `  ${printable(arm).padEnd(width)}  ${trials - done} of ${trials} trials to do${likely}${cost === null ? "" : `, costing ${cost.toFixed(2)}`}`;
+  });
+  return [
+    `Would run ${instances} instances into ${nearby(run)}:`,
+    ...lines,
+    arms.every((arm) => arm.likely_tokens === null) &&
+      "Tokens can be estimated once this run has some: try --n 5 first.",
+    images &&
+      `Images to pull: ${images.to_pull.length}. Their size, at most: ${gigabytes(images.to_pull.length && images.likely_bytes)}. ` +
+        `Free disk: ${gigabytes(images.free_bytes)}.`,
+  ]
+    .filter(Boolean)
+    .join("\n");
+}
+
+function nearby(path: string): string {
+  const short = relative(".", path);
+  return printable(short.startsWith("..") ? path : short);
+}

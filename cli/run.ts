@@ -1,0 +1,94 @@
+import type { Command } from "commander";
+import type { RunOptions } from "../harness/runner/request.ts";
+import { InputError } from "../io/errors.ts";
+import {
+  type ArmFlags,
+  addArmFlags,
+  addDatasetFlags,
+  addModelFlags,
+  numberFrom,
+  prices,
+  wholeNumber,
+} from "./flags.ts";
+import {
+  addConcurrencyFlags,
+  addSetupFlags,
+  limitsOf,
+  type SetupFlags,
+  samplingOf,
+  shard,
+} from "./run-flags.ts";
+import { addSandboxFlags } from "./sandbox-flags.ts";
+import { EXIT, notify, print, printJson, stopOnInterrupt } from "./terminal.ts";
+
+interface Flags extends Omit<RunOptions, keyof ArmFlags>, ArmFlags, SetupFlags {
+  readonly dryRun?: boolean;
+  readonly json?: boolean;
+}
+
+export function addRun(program: Command): void {
+  const command = program
+    .command("run", { isDefault: true })
+    .description("run the agent with each retriever, grade it, and compare (the default command)");
+  addArmFlags(command).optionsGroup("Arms:").option("--no-baseline", "do not add the arm none");
+  addDatasetFlags(command)
+    .optionsGroup("Instances:")
+    .option("--repeats <count>", "trials of each arm on each instance", wholeNumber(1), 1)
+    .option("--shard <i/n>", "do only this part of the selection, such as 2/8", shard);
+  addConcurrencyFlags(addSandboxFlags(addSetupFlags(addModelFlags(command))))
+    .option("--max-tokens-total <count>", "stop once the run has spent this many", wholeNumber(1))
+    .option("--max-cost <amount>", "stop once the run has cost this much", numberFrom(0))
+    .option("--prices <list>", "per million tokens, as prompt,completion[,cached], such as 0.2,0.8", prices)
+    .option("--runs <dir>", "the folder of runs", "runs")
+    .option("--name <name>", "the run's folder (default: from the model and the setup)")
+    .option("--dry-run", "show the trials, images and likely tokens, and run nothing")
+    .option("--json", "print one JSON document")
+    .allowExcessArguments()
+    .action(run);
+}
+
+async function run(flags: Flags, command: Command): Promise<void> {
+  await refuseStrayWords(command);
+  const signal = stopOnInterrupt();
+  const [{ specsOf }, { withSampleDefaults }, view] = await Promise.all([
+    import("./inputs.ts"),
+    import("../harness/runner/sample.ts"),
+    import("./run-view.ts"),
+  ]);
+  const retriever = flags.retriever && specsOf(flags.retriever);
+  const options = withSampleDefaults({
+    ...flags,
+    retriever,
+    sampling: samplingOf(flags),
+    limits: limitsOf(flags),
+    notify,
+    signal,
+  });
+  if (flags.dryRun) {
+    const forecast = await (await import("../harness/runner/forecast.ts")).forecastRun(options);
+    return flags.json ? printJson(forecast) : print(view.showForecast(forecast));
+  }
+
+  const [{ runBenchmark }, { showProgress }] = await Promise.all([
+    import("../harness/runner/run.ts"),
+    import("./progress.ts"),
+  ]);
+  const display = showProgress();
+  const result = await runBenchmark({ ...options, ...display }).finally(display.close);
+  if (flags.json) printJson(view.runAsJson(result));
+  else if (result.run.trials.length > 0) print(view.showRun(result));
+  if (result.stopped && !signal.aborted) notify(`error: ${result.stopped.message}`);
+  if (view.isComplete(result)) return;
+  notify("The run is incomplete. The same command resumes it.");
+  process.exitCode ??= result.stopped instanceof InputError ? EXIT.badInput : EXIT.incomplete;
+}
+
+/** `run` is the default command, so a mistyped command arrives here as an argument. */
+async function refuseStrayWords({ args: [word], parent }: Command): Promise<void> {
+  if (word === undefined) return;
+  const { didYouMean } = await import("../io/suggest.ts");
+  const hint = didYouMean(word, parent?.commands.map((command) => command.name()) ?? []);
+  throw new InputError(
+    `"${word}" is not a command or a flag.${hint || " A list, such as of arms, takes commas and no spaces."}`,
+  );
+}
