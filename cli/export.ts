@@ -1,6 +1,8 @@
 import { type Command, Option } from "commander";
+import { InputError } from "../io/errors.ts";
 import { printable } from "../io/text.ts";
 import type { StoredRun } from "../records/read.ts";
+import { GROUPINGS, type Grouping } from "../training/rewards/advantages.ts";
 import { wholeNumber } from "./flags.ts";
 import { interruption, notify, print, printJson } from "./terminal.ts";
 
@@ -9,37 +11,52 @@ interface ExportFlags {
   readonly runs: string;
   readonly arm?: string;
   readonly repeat: number;
+  readonly reward: "resolved" | "similarity";
+  readonly grouping: Grouping;
   readonly out?: string;
   readonly dataset?: string;
   readonly cache?: string;
   readonly json?: boolean;
 }
 
-const FORMATS = { submission: exportSubmission };
+const FORMATS = { submission: exportSubmission, rollouts: exportRollouts };
 
 export function addExport(program: Command): void {
   program
     .command("export")
-    .description("write one arm of a run as a leaderboard submission")
-    .argument("[run]", "a run's name or folder (default: the latest)")
+    .description("write one arm of a run as a leaderboard submission, or runs as rollouts for training")
+    .argument("[runs...]", "a run's name or folder (default: the latest); for rollouts, one or more")
     .addOption(
       new Option("--format <name>", "what to write").choices(Object.keys(FORMATS)).default("submission"),
     )
     .option("--runs <dir>", "where runs are kept", "runs")
-    .option("--arm <label>", "the arm to submit (default: the only one beside none)")
+    .option("--arm <label>", "the arm to submit (default: the only one beside none; for rollouts, all)")
     .option("--repeat <number>", "the repeat to submit", wholeNumber(1), 1)
-    .option("--out <dir>", "a new folder (default: <date>_<agent>_<model>_<arm>)")
+    .addOption(
+      new Option("--reward <kind>", "a rollout's reward")
+        .choices(["resolved", "similarity"])
+        .default("resolved"),
+    )
+    .addOption(
+      new Option("--grouping <kind>", "compare rollouts within a harness, or across them")
+        .choices(GROUPINGS)
+        .default("within"),
+    )
+    .option(
+      "--out <path>",
+      "a new folder (default: <date>_<agent>_<model>_<arm>), or a file (rollouts.jsonl)",
+    )
     .option("--dataset <name>", "the run's data set, if it has moved")
     .option("--cache <dir>", "for downloads (default: the user's cache folder)")
     .option("--json", "print one JSON document")
-    .action(async (name: string | undefined, flags: ExportFlags) => {
+    .action(async (names: string[], flags: ExportFlags) => {
       const { chooseRuns } = await import("../reports/choose.ts");
-      const [run] = chooseRuns(name === undefined ? [] : [name], flags.runs, "latest", notify);
-      if (run) await FORMATS[flags.format](run, flags);
+      await FORMATS[flags.format](chooseRuns(names, flags.runs, "latest", notify), flags);
     });
 }
 
-async function exportSubmission(run: StoredRun, flags: ExportFlags): Promise<void> {
+async function exportSubmission([run, ...others]: StoredRun[], flags: ExportFlags): Promise<void> {
+  if (!run || others.length) throw new InputError("A submission is made from one run. Name only that one.");
   const [{ chooseEntry }, { writeSubmission }, { storedTrialFiles }, { openInputs }] = await Promise.all([
     import("../reports/export/choose.ts"),
     import("../reports/export/submission.ts"),
@@ -58,4 +75,20 @@ async function exportSubmission(run: StoredRun, flags: ExportFlags): Promise<voi
   if (flags.json) return printJson(exported);
   print(printable(`Wrote ${exported.dir}: ${exported.arm} resolved ${exported.resolved} of ${exported.n}.`));
   notify("Fill in oss and site in metadata.yaml before you submit it.");
+}
+
+async function exportRollouts(runs: StoredRun[], flags: ExportFlags): Promise<void> {
+  const [{ openCache }, { writeRollouts }] = await Promise.all([
+    import("../io/cache.ts"),
+    import("../training/rollouts.ts"),
+  ]);
+  const { out = "rollouts.jsonl" } = flags;
+  const exported = await writeRollouts(runs, { ...flags, out, cache: openCache(flags.cache), notify });
+  if (flags.json) return printJson(exported);
+  const { rollouts, set_aside, groups, dead_groups, failed_tasks } = exported;
+  print(printable(`Wrote ${rollouts} rollouts to ${out}. Trials set aside: ${set_aside}.`));
+  print(`${dead_groups} of ${groups} groups have equal rewards, and so no advantage.`);
+  print(`Every rollout failed on: ${failed_tasks.join(", ") || "no instance"}.`);
+  if (rollouts === groups)
+    notify("warning: each group has one rollout. Run with --repeats, or give --grouping cross.");
 }

@@ -35,7 +35,7 @@ interface Rollout extends ScoredRollout {
 }
 
 /** Writes a JSON line for each graded trial, with its trajectory, reward and advantage. */
-export async function exportRollouts(
+export async function writeRollouts(
   runs: readonly StoredRun[],
   options: RolloutOptions,
 ): Promise<RolloutExport> {
