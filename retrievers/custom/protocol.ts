@@ -12,8 +12,12 @@ export interface RetrieverRequest extends Task {
   readonly checkout: string | null;
 }
 
-const line = z.number().int().positive("lines count from 1").nullish();
-const count = z.number().nonnegative().nullish();
+/** Numbers often come as text, from a shell tool or a spreadsheet. */
+const numeric = (value: unknown): unknown =>
+  typeof value === "string" && value.trim() ? Number(value) : value;
+
+const line = z.preprocess(numeric, z.number().int().positive("lines count from 1")).nullish();
+const count = z.preprocess(numeric, z.number().nonnegative()).nullish();
 
 /** `docid` is what SWE-bench's own retrieval calls the path. */
 const Place = z.object({
@@ -21,7 +25,8 @@ const Place = z.object({
   docid: z.string().optional(),
   start_line: line,
   end_line: line,
-  score: z.number().nullish(),
+  // The list's order is the ranking, so a score that is no number loses nothing.
+  score: z.preprocess(numeric, z.number()).nullish().catch(null),
 });
 
 const Entry = z

@@ -23,6 +23,7 @@ test.each([
     }),
   ],
   ["files, in an array", `[${row({ files: ["./b.py", { path: "/testbed/a.py", start_line: 1 }] })}]`],
+  ["numbers as text", row({ files: [{ path: "b.py", start_line: "3", score: "N/A" }, "a.py"] })],
   ["lists by id", JSON.stringify({ [instance_id]: ["b.py", "a.py"] }, null, 2)],
   ["a repeated row, saved on Windows", `\ufeff${`${row({ files: ["b.py", "a.py"] })}\r\n`.repeat(2)}\r\n`],
 ])("reads %s", async (_, text) => {
