@@ -28,7 +28,10 @@ export function addDoctor(program: Command): void {
   addModelFlags(addSandboxFlags(addDatasetFlags(command))).action(doctor);
 }
 
-async function doctor(flags: DoctorFlags): Promise<void> {
+async function doctor(given: DoctorFlags): Promise<void> {
+  // As in `bench run`, the sample suite needs no container unless a live model works on it.
+  const harmless = given.dataset === "sample" && given.model === undefined && given.baseUrl === undefined;
+  const flags: DoctorFlags = { sandbox: harmless ? "local" : "docker", ...given };
   const { openInputs } = await import("./inputs.ts");
   const { checkEngine } = await import("../harness/health/engine.ts");
   const { checkModels } = await import("../harness/health/models.ts");
@@ -84,6 +87,9 @@ async function runGold(inputs: Inputs, flags: DoctorFlags, signal: AbortSignal):
   const { openSandboxes } = await import("../harness/sandbox/open.ts");
   const { instances, cache, repositories } = inputs;
   checkGradable(instances);
+  if (flags.sandbox === "local" && inputs.dataset.name !== "sample") {
+    notify("warning: The data set's scripts run on this machine, with no isolation.");
+  }
   const sandboxes = await openSandboxes(flags, { cache, repositories, notify });
   let done = 0;
   return checkGold(instances, {

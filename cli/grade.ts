@@ -75,7 +75,12 @@ async function grade(flags: GradeFlags): Promise<Graded> {
 
   const signal = stopOnInterrupt();
   const { cache, dataset, instances, repositories } = await openInputs(flags, signal);
-  const predictions = await loadPredictions(flags.predictions, dataset, notify);
+  const isGold = flags.predictions === "gold";
+  const predictions = await loadPredictions(
+    flags.predictions,
+    isGold ? { ...dataset, instances } : dataset,
+    notify,
+  );
   const submissions = submissionsOf(withImageTemplate(instances, flags.imageTemplate), predictions);
   if (submissions.length < instances.length) {
     notify(
@@ -83,7 +88,9 @@ async function grade(flags: GradeFlags): Promise<Graded> {
     );
   }
   if (flags.sandbox === "local") notify("warning: The patches run on this machine, with no isolation.");
-  const sandboxes = await openSandboxes(flags, { cache, repositories, notify });
+  // The sample suite's reference patches are our own code, which needs no container.
+  const sandbox = flags.sandbox ?? (isGold && dataset.name === "sample" ? "local" : "docker");
+  const sandboxes = await openSandboxes({ ...flags, sandbox }, { cache, repositories, notify });
   try {
     const logs = await openLogsFolder({
       runId: flags.runId,
