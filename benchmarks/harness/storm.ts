@@ -1,0 +1,133 @@
+// One run in calm weather and the same run under faults, and every way in which the two differ.
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { OWNER_LABEL } from "../../harness/sandbox/container.ts";
+import { connectEngine } from "../../harness/sandbox/engine.ts";
+import { draw } from "../../io/hash.ts";
+import { readRun } from "../../records/read.ts";
+import { isGraded, keyOf, type Trial, trialId } from "../../records/trial.ts";
+import { type Running, serveScript, startBench } from "./scripted.ts";
+import { sampleWorkload } from "./workload.ts";
+
+export interface Storm {
+  readonly dir: string;
+  readonly image: string;
+  readonly instances: number;
+  readonly kills: number;
+  /** Takes the engine away for a moment, once, in mid-run. */
+  restartEngine(): Promise<void>;
+  /** For the run under faults. */
+  readonly env?: NodeJS.ProcessEnv;
+}
+
+export interface Aftermath {
+  readonly trials: number;
+  readonly resolved: number;
+  readonly calls: number;
+  readonly failedCalls: number;
+  readonly kills: number;
+  readonly problems: readonly string[];
+}
+
+export async function weather({
+  dir,
+  image,
+  instances,
+  kills,
+  restartEngine,
+  env,
+}: Storm): Promise<Aftermath> {
+  const workload = await sampleWorkload(dir, instances);
+  let [stormy, calls, failedCalls] = [false, 0, 0];
+  const server = await serveScript((prompt, round) => {
+    if (!stormy || draw("fault", ++calls) >= 0.1) return workload.script(prompt, round);
+    return ++failedCalls % 2 ? "fail" : "drop";
+  });
+  const pids: number[] = [];
+  const start = (name: string): Running => {
+    const places = [
+      "--runs",
+      dir,
+      "--name",
+      name,
+      "--cache",
+      join(dir, `${name}-cache`),
+      "--image-template",
+      image,
+    ];
+    const running = startBench(
+      [...workload.args, ...places, "--base-url", server.baseUrl],
+      stormy ? env : {},
+    );
+    pids.push(running.child.pid ?? 0);
+    return running;
+  };
+  const trialsIn = (name: string): readonly Trial[] =>
+    existsSync(join(dir, name, "run.json")) ? readRun(join(dir, name)).trials : [];
+  const problems: string[] = [];
+  const finish = async (running: Running): Promise<void> => {
+    const { code, stderr } = await running.done;
+    if (code !== 0) problems.push(`exit code ${code}: ${stderr.slice(-1000)}`);
+  };
+
+  await finish(start("calm"));
+  stormy = true;
+  const saved = new Map<string, string>();
+  let running = start("storm");
+  let killed = 0;
+  // The faults are spread over the run by its progress, and fall at a seeded moment after that.
+  for (let fault = 1; fault <= kills + 1; fault++) {
+    const due = Math.floor((workload.trials * fault) / (kills + 3));
+    while (trialsIn("storm").filter((trial) => trial.episode).length < due && running.child.exitCode === null)
+      await sleep(100);
+    await sleep(500 * draw("moment", fault));
+    if (fault === Math.ceil((kills + 1) / 2)) await restartEngine();
+    else if (running.child.kill("SIGKILL")) {
+      killed++;
+      await running.done;
+      for (const trial of trialsIn("storm").filter(
+        (each) => each.episode && !saved.has(trialId(keyOf(each))),
+      )) {
+        saved.set(trialId(keyOf(trial)), JSON.stringify(trial.episode));
+      }
+      running = start("storm");
+    }
+  }
+  await finish(running);
+  server.close();
+
+  const [calm, storm] = [trialsIn("calm"), trialsIn("storm")];
+  problems.push(...differences(calm, storm, saved), ...(await containersOf(pids)));
+  const resolved = storm.filter(({ outcome }) => outcome === "resolved").length;
+  return { trials: storm.filter(isGraded).length, resolved, calls, failedCalls, kills: killed, problems };
+}
+
+function differences(calm: readonly Trial[], storm: readonly Trial[], saved: Map<string, string>): string[] {
+  const resultOf = (trial?: Trial): string =>
+    JSON.stringify([
+      trial?.outcome,
+      trial?.reason,
+      trial?.episode?.rounds,
+      trial?.episode?.tokens,
+      trial?.episode?.patch_sha256,
+    ]);
+  const byId = new Map(storm.map((trial) => [trialId(keyOf(trial)), trial]));
+  return calm.flatMap((expected) => {
+    const id = trialId(keyOf(expected));
+    const got = byId.get(id);
+    if (resultOf(got) !== resultOf(expected)) return `${id}: ${resultOf(got)} and not ${resultOf(expected)}`;
+    // An episode's record holds its times, so one that ran again is never the same.
+    return saved.has(id) && saved.get(id) !== JSON.stringify(got?.episode)
+      ? `${id}: a saved episode ran again`
+      : [];
+  });
+}
+
+async function containersOf(pids: readonly number[]): Promise<string[]> {
+  const { docker } = await connectEngine();
+  const containers = await docker.listContainers({ all: true, filters: { label: [OWNER_LABEL] } });
+  return containers
+    .filter(({ Labels }) => pids.includes(Number(Labels[OWNER_LABEL]?.split("|")[1])))
+    .map(({ Id, State }) => `container ${Id.slice(0, 12)} is left ${State}`);
+}
