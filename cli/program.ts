@@ -13,6 +13,7 @@ import { addReport } from "./report.ts";
 import { addRetrieve } from "./retrieve.ts";
 import { addRun } from "./run.ts";
 import { addScore } from "./score.ts";
+import { addWorker } from "./worker.ts";
 
 /** Each adds one command, and loads its heavy modules only when it runs, so that --help is instant. */
 const COMMANDS: ((program: Command) => void)[] = [
@@ -26,6 +27,7 @@ const COMMANDS: ((program: Command) => void)[] = [
   addExport,
   addDoctor,
   addPull,
+  addWorker,
   addScore,
   addMine,
   addEnv,

@@ -39,6 +39,12 @@ export function addRun(program: Command): void {
     .option("--max-tokens-total <count>", "stop once the run has spent this many", wholeNumber(1))
     .option("--max-cost <amount>", "stop once the run has cost this much", numberFrom(0))
     .option("--prices <list>", "per million tokens, as prompt,completion[,cached], such as 0.2,0.8", prices)
+    .option("--queue <url>", 'a Redis or Valkey, through which "bench worker" does the trials')
+    .option(
+      "--worker-timeout <seconds>",
+      "until a silent worker counts as gone (default: 120)",
+      numberFrom(1),
+    )
     .option("--runs <dir>", "the folder of runs", "runs")
     .option("--name <name>", "the run's folder (default: from the model and the setup)")
     .option("--dry-run", "show the trials, images and likely tokens, and run nothing")

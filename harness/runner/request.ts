@@ -40,6 +40,8 @@ export interface RunOptions extends MachineSettings, Caps, Pick<Observers, "onPr
   readonly name?: string;
   /** The address of a Redis or Valkey, through which workers do the trials. */
   readonly queue?: string;
+  /** The seconds that a worker may be silent before its instances go to others. */
+  readonly workerTimeout?: number;
   readonly signal?: AbortSignal;
 }
 
@@ -63,7 +65,9 @@ export async function prepare(options: RunOptions): Promise<Prepared> {
   const cache = openCache(options.cache);
   const dataset = await loadDataset(options.dataset ?? "verified", { cache, notify, signal });
   const chosen = selectInstances(dataset, { n: options.n, ids: options.instance, seed });
-  const selection: readonly Instance[] = withImageTemplate(chosen, options.imageTemplate);
+  const renamed = withImageTemplate(chosen, options.imageTemplate);
+  // Workers rename the images themselves, since each may have a mirror of its own.
+  const selection: readonly Instance[] = options.queue === undefined ? renamed : chosen;
   checkGradable(selection);
 
   const repositories = openRepositories({ cache, reposDir: options.repos, notify, signal });

@@ -5,6 +5,7 @@ import { openStore, runDirOf } from "../../records/store.ts";
 import { type Bench, openBench } from "./bench.ts";
 import { coordinate } from "./coordinate.ts";
 import type { Scheduler } from "./job.ts";
+import { openQueue, type Queue } from "./queue/coordinator.ts";
 import { type Prepared, prepare, type RunOptions } from "./request.ts";
 import { readsRepositories } from "./rig.ts";
 import { localScheduler, openWorkshop } from "./workshop.ts";
@@ -21,6 +22,7 @@ export async function runBenchmark(options: RunOptions = {}): Promise<RunResult>
   const prepared = await prepare(options);
   const { rig, work, plan, request, surroundings } = prepared;
   let bench: Bench | undefined;
+  let queue: Queue | undefined;
   try {
     const [first] = work.instances;
     if (!first) throw new InputError("This shard has no instances. Use fewer shards, or a larger --n.");
@@ -30,11 +32,14 @@ export async function runBenchmark(options: RunOptions = {}): Promise<RunResult>
       return localScheduler(openWorkshop(bench, surroundings.cache, options));
     };
     // A new run's folder is made only once the checks have passed.
-    const ready = existsSync(runDirOf(request.runsDir, request.name)) ? undefined : await openScheduler();
+    if (options.queue !== undefined) queue = await openQueue(options.queue, prepared, first, options);
+    const isNew = !existsSync(runDirOf(request.runsDir, request.name));
+    const ready = isNew && !queue ? await openScheduler() : undefined;
     const store = await openStore(request);
     try {
       await store.savePlan(plan);
-      const scheduler = async (): Promise<Scheduler> => ready ?? openScheduler();
+      const scheduler = async (): Promise<Scheduler> =>
+        queue?.schedulerFor(store.stored) ?? ready ?? openScheduler();
       const { trials, stopped } = await coordinate(store, work, scheduler, { ...options, ...surroundings });
       const instances = work.instances.map(({ task }) => task.instance_id);
       return { run: { ...store.stored, plan: { ...plan, instances }, trials, damaged: [] }, stopped };
@@ -42,6 +47,7 @@ export async function runBenchmark(options: RunOptions = {}): Promise<RunResult>
       await store.close();
     }
   } finally {
+    queue?.close();
     await Promise.all([rig.close(), bench?.sandboxes.close()]);
   }
 }

@@ -1,0 +1,24 @@
+import type { Command } from "commander";
+import type { WorkerOptions } from "../harness/runner/queue/worker.ts";
+import { addModelFlags, numberFrom } from "./flags.ts";
+import { addConcurrencyFlags } from "./run-flags.ts";
+import { addSandboxFlags } from "./sandbox-flags.ts";
+import { notify, stopOnInterrupt } from "./terminal.ts";
+
+export function addWorker(program: Command): void {
+  const command = program
+    .command("worker")
+    .description('do the trials of "bench run --queue" on this machine')
+    .requiredOption("--queue <url>", "the run's Redis or Valkey; password: $QUEUE_PASSWORD")
+    .option("--max-idle <seconds>", "exit after this long with no run (default: stay)", numberFrom(0));
+  addConcurrencyFlags(addSandboxFlags(addModelFlags(command)))
+    .option("--repos <dir>", "read repositories named owner__name from here instead of cloning them")
+    .option("--cache <dir>", "for downloads, indexes and verdicts (default: the user's cache folder)")
+    .action(work);
+}
+
+async function work(flags: WorkerOptions): Promise<void> {
+  const signal = stopOnInterrupt();
+  const { runWorker } = await import("../harness/runner/queue/worker.ts");
+  await runWorker({ ...flags, notify, signal });
+}
