@@ -8,6 +8,7 @@ import type { Trajectory } from "../../records/trajectory.ts";
 import type { EpisodeRecord, RetrievalRecord, StopReason, TrialKey } from "../../records/trial.ts";
 import { type Tokens, UNKNOWN_TOKENS } from "../../records/usage.ts";
 import type { Assignment } from "../agents/agent.ts";
+import { checkInterpreter } from "../sandbox/assemble.ts";
 import { watchChanges } from "../sandbox/changes.ts";
 import { removeFutureHistory } from "../sandbox/history.ts";
 import type { Sandbox, SandboxSpec } from "../sandbox/sandbox.ts";
@@ -68,7 +69,10 @@ export async function runEpisode(
     };
     const sandbox = await bench.sandboxes.open(spec, signal);
     sandboxes.push(sandbox);
-    await removeFutureHistory(sandbox, task.base_commit, signal);
+    await Promise.all([
+      removeFutureHistory(sandbox, task.base_commit, signal),
+      checkInterpreter(sandbox, signal),
+    ]);
     return sandbox;
   }
 

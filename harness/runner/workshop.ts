@@ -28,16 +28,22 @@ export function openWorkshop(bench: Bench, cache: Cache, settings: MachineSettin
         onStarted = resolve;
       });
 
+      // The brakes go on before the trial gives up its place, so that the next one never starts.
       async function begin(order: Order): Promise<Solved | undefined> {
         if (--unstarted === 0) onStarted();
-        return brakes.spending.aborted ? undefined : solve(bench, instance, order, emit, brakes.spending);
+        if (brakes.spending.aborted) return undefined;
+        return solve(bench, instance, order, emit, brakes.spending).catch(
+          (error) => void brakes.stopSpending(error),
+        );
       }
       async function run(order: Order): Promise<void> {
         const solved = await agents(begin, order);
-        if (solved) await gradings(() => judge(bench, cache, instance, solved, emit, brakes.everything));
+        if (solved)
+          await gradings(judge, bench, cache, instance, solved, emit, brakes.everything).catch(
+            brakes.stopSpending,
+          );
       }
-      const running = trials.map((order) => run(order).catch(brakes.stopSpending));
-      return { started, done: Promise.all(running).then(release) };
+      return { started, done: Promise.all(trials.map(run)).then(release) };
     },
   };
 }

@@ -11,6 +11,10 @@ import { openShell } from "./shell.ts";
 export const ACTIVATE_CONDA =
   "if [ -d /opt/miniconda3/envs/testbed ]; then source /opt/miniconda3/bin/activate && conda activate testbed; fi";
 
+/** Other image sets choose their Python in .bashrc too. Activating takes a second, so it is not done twice. */
+const SHELL_PRELUDE = `[ ! -f ~/.bashrc ] || source ~/.bashrc; unalias -a; unset PROMPT_COMMAND
+[ "$CONDA_DEFAULT_ENV" = testbed ] || { ${ACTIVATE_CONDA}; }`;
+
 const FILE_SECONDS = 120;
 /** Linux allows one argument 128 KiB. */
 const MAX_ARGUMENT_BYTES = 100_000;
@@ -45,8 +49,18 @@ export async function mustRun(
   throw new SandboxError(`Could not ${what}: ${output.toString().trim().slice(-500) || "it timed out"}`);
 }
 
+/** With the wrong Python an agent cannot import the project, and would be blamed for it. */
+export async function checkInterpreter(sandbox: Sandbox, signal: AbortSignal): Promise<void> {
+  if (sandbox.imageDigest === null) return;
+  const env = "/opt/miniconda3/envs/testbed";
+  const check = `[ ! -d ${env} ] || [ "$(command -v python)" = ${env}/bin/python ]`;
+  if ((await sandbox.shell(check, { seconds: FILE_SECONDS, signal })).exitCode !== 0) {
+    throw new SandboxError("The image's conda environment, testbed, does not activate.");
+  }
+}
+
 function sandboxOn(machine: Machine): Sandbox {
-  const shell = openShell(machine, machine.imageDigest === null ? "" : ACTIVATE_CONDA);
+  const shell = openShell(machine, machine.imageDigest === null ? "" : SHELL_PRELUDE);
   const quoted = (path: string): string => shellQuote(machine.inward(path));
 
   const write: Sandbox["write"] = async (path, bytes, signal) => {

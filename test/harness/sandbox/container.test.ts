@@ -1,0 +1,80 @@
+import { afterEach, beforeEach, expect, test } from "vitest";
+import { checkInterpreter } from "../../../harness/sandbox/assemble.ts";
+import { OWNER_LABEL } from "../../../harness/sandbox/container.ts";
+import { connectEngine } from "../../../harness/sandbox/engine.ts";
+import { thisProcess } from "../../../io/owner.ts";
+import { describeWithDocker, sandboxesOf, TEST_IMAGE } from "../../support/docker.ts";
+import { toyRepository } from "../../support/files.ts";
+
+const { signal } = new AbortController();
+
+describeWithDocker("a container", () => {
+  const toy = toyRepository({ "a.py": "" });
+  const commit = { repo: toy.repo, base_commit: toy.commits[0] };
+  let sandboxes;
+  let docker;
+  const open = (spec = {}) => sandboxes.open({ image: TEST_IMAGE, commit, network: false, ...spec }, signal);
+  const sh = (sandbox, command, seconds = 60) => sandbox.shell(command, { seconds, signal });
+  const ownedBy = (owner) =>
+    docker.listContainers({ all: true, filters: { label: [`${OWNER_LABEL}=${owner}`] } });
+
+  beforeEach(async () => {
+    ({ docker } = await connectEngine());
+    sandboxes = await sandboxesOf("docker", toy.reposDir);
+  });
+  afterEach(() => sandboxes.close());
+
+  test("has our label and no network, and is gone after close", async () => {
+    await open();
+    const [{ HostConfig }] = await ownedBy(thisProcess());
+    expect(HostConfig.NetworkMode).toBe("none");
+    await sandboxes.close();
+    expect(await ownedBy(thisProcess())).toEqual([]);
+  });
+
+  test("outlasts a command that passes its memory or process limit", async () => {
+    const sandbox = await open({ memoryBytes: 2 ** 27, maxProcesses: 32 });
+    expect((await sh(sandbox, "python3 -c 'x = b\"x\" * 2**29'")).exitCode).toBe(137);
+    const spawnMany = 'python3 -c \'import subprocess as s; [s.Popen(["sleep", "600"]) for _ in range(99)]\'';
+    expect(String((await sh(sandbox, spawnMany)).output)).toContain("Resource temporarily unavailable");
+    await sandbox.killAll();
+    expect(String((await sh(sandbox, "ls")).output)).toBe("a.py\n");
+  });
+
+  test("gives the shell the environment's Python, and notices when it cannot", async () => {
+    const env = "/opt/miniconda3/envs/testbed/bin";
+    const install = `mkdir -p ${env} /opt/miniconda3/bin; ln -s /bin/true ${env}/python`;
+    const [working, broken] = [await open(), await open()];
+    const activate = `echo 'conda() { PATH=/opt/miniconda3/envs/$2/bin:$PATH; }' > /opt/miniconda3/bin/activate`;
+    await working.exec(`${install}; ${activate}`, { seconds: 60, signal });
+    await broken.exec(install, { seconds: 60, signal });
+    await sh(working, "exit");
+    expect(String((await sh(working, "command -v python")).output)).toBe(`${env}/python\n`);
+    await checkInterpreter(working, signal);
+    await expect(checkInterpreter(broken, signal)).rejects.toThrow(/does not activate/);
+  });
+
+  test("that is killed from outside is a fault of the machinery, not a failed command", async () => {
+    const sandbox = await open();
+    await sh(sandbox, "true");
+    const results = Promise.allSettled([
+      sh(sandbox, "sleep 600"),
+      sandbox.exec("sleep 600", { seconds: 60, signal }),
+    ]);
+    const [{ Id }] = await ownedBy(thisProcess());
+    await docker.getContainer(Id).kill();
+    expect((await results).map(({ status }) => status)).toEqual(["rejected", "rejected"]);
+  });
+
+  test("is swept when its owner is dead, and only then", async () => {
+    const [dead, elsewhere] = [thisProcess().replace(/\|\d+\|/, "|4194303|"), `far-${process.pid}/1|42|9`];
+    const [, kept] = await Promise.all(
+      [dead, elsewhere].map((owner) =>
+        docker.createContainer({ Image: TEST_IMAGE, Cmd: ["true"], Labels: { [OWNER_LABEL]: owner } }),
+      ),
+    );
+    await sandboxesOf("docker");
+    expect([(await ownedBy(dead)).length, (await ownedBy(elsewhere)).length]).toEqual([0, 1]);
+    await kept.remove();
+  });
+});

@@ -1,0 +1,114 @@
+import { readFileSync } from "node:fs";
+import { afterEach, describe, expect, test, vi } from "vitest";
+import { loadDataset } from "../../instances/dataset.ts";
+import { goldFiles } from "../../instances/instance.ts";
+import { selectInstances } from "../../instances/select.ts";
+import { openCache } from "../../io/cache.ts";
+import { dataFile, describeWithData, tempDir } from "../support/files.ts";
+import { serve } from "../support/server.ts";
+import { FIX, jsonl, jsonlFile } from "../support/toy.ts";
+
+const load = (name, cache = openCache(tempDir())) => loadDataset(name, { cache });
+const idsOf = (instances) => instances.map(({ task }) => task.instance_id);
+const row = (id, columns = {}) => ({
+  instance_id: id,
+  repo: "psf/requests",
+  base_commit: "a".repeat(40),
+  problem_statement: "broken",
+  patch: FIX,
+  test_patch: FIX,
+  version: "2.3",
+  FAIL_TO_PASS: '["t::a"]',
+  PASS_TO_PASS: [],
+  ...columns,
+});
+
+afterEach(() => vi.unstubAllEnvs());
+
+async function hub(answer) {
+  const server = await serve(({ url }) => answer(url));
+  vi.stubEnv("HF_ENDPOINT", server.url);
+  return server;
+}
+
+test("a data set is downloaded once", async () => {
+  const { requests } = await hub(() => ({ body: jsonl([row("a__b-1")]) }));
+  const cache = openCache(tempDir());
+  for (const name of ["verified", "princeton-nlp/SWE-bench_Verified"]) {
+    expect(idsOf((await load(name, cache)).instances)).toEqual(["a__b-1"]);
+  }
+  expect(requests.map(({ url }) => url)).toEqual([
+    "/datasets/SWE-bench/SWE-bench_Verified/resolve/main/data/test-00000-of-00001.parquet",
+  ]);
+});
+
+test("a failed or wrong download is not kept, and says what to do", async () => {
+  const answers = [{ status: 503 }, { body: "<html>Log in</html>" }, { body: jsonl([row("a__b-1")]) }];
+  await hub(() => answers.shift());
+  const cache = openCache(tempDir());
+  await expect(load("lite", cache)).rejects.toThrow(/answered 503.*give --dataset a local copy/);
+  await expect(load("lite", cache)).rejects.toThrow(/not the data set/);
+  expect((await load("lite", cache)).instances).toHaveLength(1);
+});
+
+test("a task holds the four public fields and nothing else", async () => {
+  const [{ task }] = (await load(jsonlFile([row("a__b-1", { hints_text: "psst" })]))).instances;
+  expect(Object.keys(task)).toEqual(["instance_id", "repo", "base_commit", "problem_statement"]);
+});
+
+test("test names may be an array or a string, and the hash follows them", async () => {
+  const lists = [["t::a"], '["t::a"]', ["t::a", "t::b"]];
+  const { instances } = await load(jsonlFile([row("a__b-1", { FAIL_TO_PASS: lists[0] })]));
+  const hashes = await Promise.all(
+    lists.map(
+      async (FAIL_TO_PASS) => (await load(jsonlFile([row("a__b-1", { FAIL_TO_PASS })]))).instances[0].hash,
+    ),
+  );
+  expect(hashes.map((hash) => hash === instances[0].hash)).toEqual([true, true, false]);
+});
+
+test.each([
+  [[row("a__b-1"), row("a__b-2", { base_commit: undefined })], /line 2: "base_commit" is missing/],
+  [[row("a__b-1"), row("../up")], /line 2: "instance_id": expected an id/],
+  [[row("a__b-1", { FAIL_TO_PASS: "['t::a']" })], /"FAIL_TO_PASS": expected a JSON array/],
+  [[row("a__b-1"), row("a__b-1")], /line 2: a__b-1 is also on line 1/],
+])("a broken row is named by place and field", async (rows, message) => {
+  await expect(load(jsonlFile(rows))).rejects.toThrow(message);
+});
+
+describe("a selection", () => {
+  const instances = Object.entries({ big: 60, mid: 30, small: 10 }).flatMap(([repo, count]) =>
+    Array.from({ length: count }, (_, index) => ({ task: { repo, instance_id: `${repo}-${index}` } })),
+  );
+  const select = (options, from = instances) =>
+    idsOf(selectInstances({ name: "toy", instances: from }, options));
+
+  test("only grows with n, whatever the order of the file", () => {
+    expect(select({ n: 50 }, instances.toReversed()).slice(0, 7)).toEqual(select({ n: 7 }));
+    expect(select({ n: 7, seed: 1 })).not.toEqual(select({ n: 7 }));
+  });
+
+  test("holds the repositories in proportion", () => {
+    const repos = select({ n: 10 }).map((id) => id.split("-")[0]);
+    expect(["big", "mid", "small"].map((repo) => repos.filter((each) => each === repo).length)).toEqual([
+      6, 3, 1,
+    ]);
+  });
+
+  test("suggests the id that was meant", () => {
+    expect(() => select({ ids: ["smal-9"] })).toThrow('Did you mean "small-9"?');
+  });
+});
+
+describeWithData("the published data sets", () => {
+  test("tuning is the 207 instances of Lite that are not in Verified", async () => {
+    await hub((url) => ({
+      body: readFileSync(dataFile(`datasets/${url.includes("Lite") ? "lite" : "verified"}.parquet`)),
+    }));
+    const cache = openCache(tempDir());
+    const [tuning, verified] = [await load("tuning", cache), await load("verified", cache)];
+    expect(new Set(idsOf([...tuning.instances, ...verified.instances])).size).toBe(707);
+    expect(tuning.instances).toHaveLength(207);
+    expect(verified.instances.every((instance) => goldFiles(instance).length > 0)).toBe(true);
+  });
+});

@@ -1,0 +1,49 @@
+import { truncateSync } from "node:fs";
+import { gzipSync } from "node:zlib";
+import { expect, test } from "vitest";
+import { readRows } from "../../io/rows.ts";
+import { MAX_INPUT_BYTES, printable } from "../../io/text.ts";
+import { tempDir, tempFile } from "../support/files.ts";
+
+const ROWS = [{ a: "café “x”" }, { a: "2" }];
+const LINES = ROWS.map((row) => JSON.stringify(row));
+const valuesOf = async (contents) =>
+  (await readRows(tempFile("rows.txt", contents), "file")).map((row) => row.value);
+
+test.each([
+  ["JSON Lines", LINES.join("\n")],
+  ["an indented array", JSON.stringify(ROWS, null, 2)],
+  ["CRLF and blank lines", `\r\n${LINES.join("\r\n\r\n")}\r\n`],
+  ["two joined files, each with a byte-order mark", LINES.map((line) => `\ufeff${line}\n`).join("")],
+  ["UTF-16", Buffer.from(`\ufeff${LINES.join("\r\n")}`, "utf16le")],
+  ["big-endian UTF-16 with no mark", Buffer.from(LINES.join("\n"), "utf16le").swap16()],
+  ["Windows-1252", Buffer.from('{"a":"caf\xe9 \x93x\x94"}\n{"a":"2"}', "latin1")],
+  ["gzip", gzipSync(LINES.join("\n"))],
+])("reads %s", async (_, contents) => {
+  expect(await valuesOf(contents)).toEqual(ROWS);
+});
+
+test.each([
+  ["", /is empty/],
+  [`${LINES[0]}\n{"a": `, /line 2: not valid JSON/],
+  ['[\n{"a": 1}\n{"a": 2}]', /not valid JSON.*line 3/],
+  ["version https://git-lfs.github.com/spec/v1\n", /Git LFS pointer/],
+  ["PAR1 and then nothing", /damaged parquet/],
+])("names what is wrong with %j", async (contents, message) => {
+  await expect(valuesOf(contents)).rejects.toMatchObject({
+    name: "InputError",
+    message: expect.stringMatching(message),
+  });
+});
+
+test("refuses a folder, an absent file and a file over the limit", async () => {
+  const huge = tempFile("huge.json", "");
+  truncateSync(huge, MAX_INPUT_BYTES + 1);
+  await expect(readRows(tempDir(), "data set")).rejects.toThrow(/is a folder/);
+  await expect(readRows("absent.json", "data set")).rejects.toThrow(/no data set at absent.json/);
+  await expect(readRows(huge, "data set")).rejects.toThrow(/limit of 500 MiB/);
+});
+
+test("text cannot drive the terminal", () => {
+  expect(printable("a\x1b[2Jb\r\nc\u202e")).toBe("a\ufffd[2Jb c\ufffd");
+});
