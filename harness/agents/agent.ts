@@ -18,10 +18,16 @@ export interface Assignment {
   openSandbox(): Promise<Sandbox>;
   /** Metered. When it answers with a reason to stop, return that reason. */
   readonly model: ChatModel;
+  /** In tokens, if the model's server reports it. */
+  readonly contextLimit: number | null;
   /** The longest that one command may run. */
   readonly commandSeconds: number;
   /** Counts a round whose reply the agent could not use. */
   formatError(): void;
+  /** Records a doubt beside the verdict. */
+  flag(name: string): void;
+  /** Adds JSON fields to the trajectory's `extra`, for what the calls to the model do not show. */
+  note(fields: Readonly<Record<string, unknown>>): void;
   /** Only for an agent that says `usesAnswer`. */
   readonly referencePatch?: string;
 }
@@ -38,6 +44,10 @@ export interface Agent {
   /** What it needs of a model. `tools` has the server's tool calling checked before the run. */
   readonly needs: "nothing" | "chat" | "tools";
   readonly usesAnswer?: boolean;
+  /** It cannot tell which replies were unusable, so their number is unknown rather than 0. */
+  readonly hidesFormatErrors?: boolean;
+  /** How many rounds a pipeline plans, so that a lower limit is pointed out before the run. */
+  readonly plannedRounds?: number;
   /** Slow work to do once before the first trial, such as an install. Gives the volumes to mount. */
   prepare?(resources: AgentResources): Promise<SandboxSpec["volumes"]>;
   run(assignment: Assignment, signal: AbortSignal): Promise<StopReason>;

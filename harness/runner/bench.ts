@@ -28,6 +28,8 @@ export async function openBench(
     }
     const warning = agent.needs === "tools" ? await model?.probe?.(signal) : undefined;
     if (warning) notify(`warning: ${warning}`);
+    if ((agent.plannedRounds ?? 0) > rig.experiment.limits.max_rounds)
+      notify(`warning: The agent plans ${agent.plannedRounds} rounds, and --max-rounds will cut it short.`);
     const volumes = await agent.prepare?.({
       ...surroundings,
       sandboxes,

@@ -80,6 +80,8 @@ export async function runEpisode(
     const sandbox = await openSandbox();
     const changes = await watchChanges(sandbox, signal);
     let formatErrors = 0;
+    const ownFlags = new Set<string>();
+    const notes = {};
     const assignment: Assignment = {
       task,
       context: retrieval.context,
@@ -87,8 +89,11 @@ export async function runEpisode(
       sandbox,
       openSandbox,
       model,
+      contextLimit: provider?.contextLimit ?? null,
       commandSeconds: limits.command_seconds,
       formatError: () => void formatErrors++,
+      flag: (name) => void ownFlags.add(name),
+      note: (fields) => void Object.assign(notes, fields),
       ...(agent.usesAnswer && { referencePatch: instance.patch }),
     };
     const work = (limited: AbortSignal): Promise<StopReason> => agent.run(assignment, limited);
@@ -98,6 +103,7 @@ export async function runEpisode(
 
     const reading = model.read();
     const trajectory = writer.finish(reading.tokens, {
+      ...notes,
       ...key,
       stop_reason: stop,
       retrieved_files: retrieval.files,
@@ -105,7 +111,7 @@ export async function runEpisode(
     const record: EpisodeRecord = {
       stop_reason: stop,
       rounds: provider && reading.rounds,
-      format_errors: provider && formatErrors,
+      format_errors: provider && !agent.hidesFormatErrors ? formatErrors : null,
       tokens: provider ? reading.tokens : UNKNOWN_TOKENS,
       first_prompt_tokens: reading.firstPromptTokens,
       activity: provider && activityOf(trajectory, goldFiles(instance)),
@@ -113,7 +119,7 @@ export async function runEpisode(
       tool_seconds: seconds,
       image_digest: sandbox.imageDigest,
       patch_sha256: sha256(patch),
-      flags: [...flags, ...(reading.diverged ? ["replay_diverged"] : [])],
+      flags: [...ownFlags, ...flags, ...(reading.diverged ? ["replay_diverged"] : [])],
     };
     return { record, trajectory, patch };
   } finally {

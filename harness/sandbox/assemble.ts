@@ -28,7 +28,7 @@ export async function assembleSandbox(
 ): Promise<Sandbox> {
   const sandbox = sandboxOn(machine);
   try {
-    if (!hasRepository)
+    if (!hasRepository && spec.commit)
       await checkOut(sandbox, spec.commit.base_commit, await repositories.pack(spec.commit), signal);
     return sandbox;
   } catch (error) {

@@ -88,10 +88,11 @@ function containerOptions(image: Image, spec: SandboxSpec, marker: string): Dock
       Init: false,
       LogConfig: { Type: "none", Config: {} },
       ...(!spec.network && { NetworkMode: "none" }),
+      ...(spec.network === "host" && { NetworkMode: "host" }),
       Memory: spec.memoryBytes,
       MemorySwap: spec.memoryBytes,
       PidsLimit: spec.maxProcesses,
-      Binds: spec.volumes?.map(({ name, path }) => `${name}:${path}:ro`),
+      Binds: spec.volumes?.map(({ name, path, writable }) => `${name}:${path}:${writable ? "rw" : "ro"}`),
     },
   };
   // Without `_query` and `_body`, dockerode copies every option into the URL as well.

@@ -11,14 +11,14 @@ export class SandboxError extends Error {
 
 export interface SandboxSpec {
   readonly image: string;
-  /** Checked out into the working folder if the image has none. */
-  readonly commit: Commit;
-  /** Grading has the network, as it does officially. An agent never has. */
-  readonly network: boolean;
+  /** Checked out into the working folder if the image has none. Null where no repository is needed. */
+  readonly commit: Commit | null;
+  /** Grading has the network, as it does officially. An agent never has. An install has the engine host's. */
+  readonly network: boolean | "host";
   readonly memoryBytes?: number;
   readonly maxProcesses?: number;
-  /** Docker volumes, mounted read-only. */
-  readonly volumes?: readonly { readonly name: string; readonly path: string }[];
+  /** Docker volumes, mounted read-only unless they say otherwise. */
+  readonly volumes?: readonly { readonly name: string; readonly path: string; readonly writable?: boolean }[];
 }
 
 /** A source of fresh sandboxes. */
