@@ -1,5 +1,5 @@
 import type { Task } from "../instances/instance.ts";
-import { messageOf } from "../io/errors.ts";
+import { InputError, messageOf } from "../io/errors.ts";
 import type { Spec } from "../io/spec.ts";
 import type { ArmIdentity } from "../records/arm.ts";
 import type { RetrievalRecord } from "../records/trial.ts";
@@ -78,7 +78,8 @@ async function open(arm: CheckedArm, resources: Resources, settings: ArmSettings
     try {
       return await (cached ? throughCache(resources.cache, resultKey(identity, query), afresh) : afresh());
     } catch (error) {
-      if (settings.onRetrieverError !== "empty" || signal.aborted) throw error;
+      // Bad input, such as a wrong key, would empty every list.
+      if (settings.onRetrieverError !== "empty" || signal.aborted || error instanceof InputError) throw error;
       resources.notify(
         `${label} failed on ${query.task.instance_id}, so its list is empty: ${messageOf(error)}`,
       );

@@ -4,7 +4,7 @@ import type { Hit } from "../records/trial.ts";
 import { type IndexedFile, indexedFiles, rangesOf } from "./index/index.ts";
 import { luceneTerms } from "./index/lucene.ts";
 import { type Bm25, countsOf, scoreBm25, tally } from "./index/tally.ts";
-import { type Bag, bagOf } from "./index/terms.ts";
+import { bagOfName } from "./index/terms.ts";
 import type { Query, RetrieverKind } from "./retriever.ts";
 
 /** SWE-bench's own baseline: whole files with their paths, ranked against the whole problem statement. */
@@ -27,7 +27,7 @@ const MOST_CLAUSES = 1024;
 async function search({ task, snapshot }: Query, cache: Cache, k: number): Promise<Hit[]> {
   const files = await indexedFiles(snapshot, "lucene", cache);
   const query = queryOf(task.problem_statement);
-  const documents = files.map(({ path, pieces }) => [bagOfPath(path), ...pieces]);
+  const documents = files.map(({ path, pieces }) => [bagOfName(path, "lucene"), ...pieces]);
   const scores = scoreBm25(tally([...query.keys()], documents), query, PARAMETERS);
   return files
     .map((file, at) => ({ file, score: scores[at] ?? 0 }))
@@ -58,12 +58,4 @@ function storedLength(length: number): number {
   const rest = length - 24;
   const dropped = 28 - Math.clz32(rest);
   return rest < 16 ? length : 24 + ((rest >>> dropped) << dropped);
-}
-
-const pathBags = new Map<string, Bag>();
-
-function bagOfPath(path: string): Bag {
-  const bag = pathBags.get(path) ?? bagOf(path, "lucene");
-  pathBags.set(path, bag);
-  return bag;
 }

@@ -32,15 +32,15 @@ export function splitDefinitions(source: string): Definition[] {
   };
 
   const lines = eachStatement(source, (statement) => {
-    const { at, indent } = statement;
-    const first = source[at + indent];
+    const { code, indent } = statement;
+    const first = source[code];
     if (first === "#" || first === "@") {
       if (lead?.indent !== indent) lead = statement;
       return;
     }
     while ((scopes.at(-1) ?? MODULE).indent >= indent) scopes.pop();
     let owner = scopes.at(-1) ?? MODULE;
-    HEADER.lastIndex = at + indent;
+    HEADER.lastIndex = code;
     const header = owner.kind === "function" ? null : HEADER.exec(source);
     if (header) {
       const name = owner.name ? `${owner.name}.${header[2]}` : (header[2] ?? "");
@@ -61,6 +61,8 @@ export function splitDefinitions(source: string): Definition[] {
 interface Statement {
   /** The offset of its first line. */
   readonly at: number;
+  /** The offset of its first character. */
+  readonly code: number;
   readonly line: number;
   readonly indent: number;
 }
@@ -86,7 +88,7 @@ function eachStatement(source: string, visit: (statement: Statement) => void): n
     INDENT.test(source);
     const code = INDENT.lastIndex;
     if (code === source.length || source[code] === "\n" || source[code] === "\r") continue;
-    visit({ at, line, indent: code - at });
+    visit({ at, code, line, indent: code - at - Number(source[at] === "\ufeff") });
     resume = endOfStatement(source, code);
   }
   return line;

@@ -4,7 +4,9 @@ import type { RetrieverKind } from "./retriever.ts";
 export const RETRIEVERS: Readonly<Record<string, () => Promise<RetrieverKind>>> = {
   none: async () => (await import("./none.ts")).none,
   bm25: async () => (await import("./bm25.ts")).bm25,
+  lexical: async () => (await import("./lexical/lexical.ts")).lexical,
   oracle: async () => (await import("./oracle.ts")).oracle,
+  dial: async () => (await import("./dial/dial.ts")).dial,
   jina: async () => (await import("./jina/jina.ts")).jina,
   codegrep: async () => (await import("./codegrep/codegrep.ts")).codegrep,
   module: async () => (await import("./custom/module.ts")).userModule,

@@ -7,8 +7,7 @@ import { corpusOf } from "../corpus.ts";
 import { openShelf, type Piece, type Shelf } from "./shelf.ts";
 import { ANALYSERS, type Analyser } from "./terms.ts";
 
-export interface IndexedFile {
-  readonly path: string;
+export interface IndexedFile extends SnapshotFile {
   /** In order. Together they cover the file. */
   readonly pieces: readonly Piece[];
 }
@@ -26,9 +25,9 @@ export async function indexedFiles(
   const dir = join(cache.dir, "index", folder, snapshot.repo.replace("/", "__"));
   const [shelf, corpus] = await Promise.all([shelfAt(dir, analyser), listCorpus(snapshot, cache)]);
   await shelf.add(snapshot, corpus);
-  return corpus.flatMap(({ path, id }) => {
+  return corpus.flatMap(({ path, id, kind }) => {
     const pieces = shelf.piecesOf(id);
-    return pieces ? [{ path, pieces }] : [];
+    return pieces ? [{ path, id, kind, pieces }] : [];
   });
 }
 

@@ -36,10 +36,10 @@ export async function openShelf(dir: string, analyser: Analyser): Promise<Shelf>
       for (const [index, size] of sizes.entries()) {
         const { key, kind, name, lines } = described.next().value as Segment["pieces"][number];
         const length = lengths[index] as number;
-        pieces.set(key, { kind, name, lines, length, postings: postings.subarray(at, at + size) });
+        pieces.set(key, { kind, name, lines, length, postings, from: at, to: at + size });
         at += size;
       }
-      bytes += postings.byteLength + 300 * sizes.length;
+      bytes += postings.byteLength + 200 * sizes.length;
     }
     for (const [id, keys] of segment.files) files.set(id, keys);
   }
@@ -55,9 +55,8 @@ export async function openShelf(dir: string, analyser: Analyser): Promise<Shelf>
 
   async function index(snapshot: Snapshot, wanted: readonly SnapshotFile[]): Promise<void> {
     const read: Source[] = [];
-    for await (const [{ id }, contents] of snapshot.readMany(wanted))
-      read.push({ id, text: contents.toString() });
-    const outlines = await outlineAll(read.map((file) => file.text));
+    for await (const [{ id }, contents] of snapshot.readMany(wanted)) read.push({ id, contents });
+    const outlines = await outlineAll(read.map((file) => file.contents));
     // Snapshots take turns from here, so that a piece that is new in two of them is counted once.
     const segment = await inTurn(async () => {
       const made = await segmentOf(read, outlines, pieces, analyser);
@@ -87,7 +86,7 @@ export async function openShelf(dir: string, analyser: Analyser): Promise<Shelf>
 
 interface Source {
   readonly id: string;
-  readonly text: string;
+  readonly contents: Buffer;
 }
 
 async function segmentOf(
@@ -97,13 +96,13 @@ async function segmentOf(
   analyser: Analyser,
 ): Promise<Segment> {
   const fresh = new Map<string, Segment["pieces"][number]>();
-  const texts: string[] = [];
-  const files = sources.map(({ id, text }, file) => {
+  const texts: Buffer[] = [];
+  const files = sources.map(({ id, contents }, file) => {
     const { keys, kinds, names, lines, ends } = outlines[file] as Outline;
     for (const [at, key] of keys.entries()) {
       if (known.has(key) || fresh.has(key)) continue;
       fresh.set(key, { key, kind: kinds[at] ?? "module", name: names[at] ?? "", lines: lines[at] ?? 0 });
-      texts.push(text.slice(ends[at - 1] ?? 0, ends[at]));
+      texts.push(contents.subarray(ends[at - 1] ?? 0, ends[at]));
     }
     return [id, keys.join(" ")] as const;
   });

@@ -21,11 +21,10 @@ export function tally(terms: readonly string[], documents: readonly (readonly Ba
     const found: number[] = [];
     let length = 0;
     for (const bag of bags) {
-      scan(bag.postings, table, counts, found);
+      scan(bag, table, counts, found);
       length += bag.length;
     }
-    // In the query's order, so that equal documents get equal sums however they are split.
-    for (const term of found.sort((a, b) => a - b)) {
+    for (const term of found) {
       matches.push(document, term, counts[term] as number);
       (frequencies[term] as number)++;
       counts[term] = 0;
@@ -89,9 +88,14 @@ function tableOf(terms: readonly string[]): Table {
   return { slots, hashes };
 }
 
-function scan(postings: Uint32Array, { slots, hashes }: Table, counts: Uint32Array, found: number[]): void {
+function scan(
+  { postings, from, to }: Bag,
+  { slots, hashes }: Table,
+  counts: Uint32Array,
+  found: number[],
+): void {
   const mask = slots.length - 1;
-  for (let at = 0; at < postings.length; at += 2) {
+  for (let at = from; at < to; at += 2) {
     const first = postings[at] as number;
     for (let slot = first & mask; slots[slot] !== 0; slot = (slot + 1) & mask) {
       const term = (slots[slot] as number) - 1;

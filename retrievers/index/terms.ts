@@ -20,7 +20,10 @@ export type Analyser = keyof typeof ANALYSERS;
  * count takes several entries. With hashes in place of a vocabulary, texts can be counted anywhere, in any order.
  */
 export interface Bag {
+  /** Many bags can share one array, each with its own stretch of it. */
   readonly postings: Uint32Array;
+  readonly from: number;
+  readonly to: number;
   /** The sum of the counts. */
   readonly length: number;
 }
@@ -33,15 +36,37 @@ interface Term {
   count: number;
 }
 
-const memos = new Map<Analyser, { runs: Map<string, Term[]>; terms: Map<string, Term> }>();
-const MOST_MEMOISED = 500_000;
+interface Memo {
+  readonly runs: Map<string, Term[]>;
+  readonly terms: Map<string, Term>;
+  readonly names: Map<string, Bag>;
+}
 
-export function bagOf(text: string, analyser: Analyser): Bag {
+const memos = new Map<Analyser, Memo>();
+const MOST_MEMOISED = 300_000;
+
+function memoOf(analyser: Analyser): Memo {
   let memo = memos.get(analyser);
   if (!memo || memo.runs.size > MOST_MEMOISED) {
-    memo = { runs: new Map(), terms: new Map() };
+    memo = { runs: new Map(), terms: new Map(), names: new Map() };
     memos.set(analyser, memo);
   }
+  return memo;
+}
+
+/** For a short text that recurs in every snapshot, such as a path. */
+export function bagOfName(name: string, analyser: Analyser): Bag {
+  const { names } = memoOf(analyser);
+  let bag = names.get(name);
+  if (!bag) {
+    bag = bagOf(name, analyser);
+    names.set(name, bag);
+  }
+  return bag;
+}
+
+export function bagOf(text: string, analyser: Analyser): Bag {
+  const memo = memoOf(analyser);
   const found: Term[] = [];
   let length = 0;
   for (const run of text.match(ANALYSERS[analyser].run) ?? []) {
@@ -61,7 +86,7 @@ export function bagOf(text: string, analyser: Analyser): Bag {
       postings.push(term.hash[0], term.hash[1] | Math.min(term.count, LARGEST_COUNT));
     }
   }
-  return { postings: new Uint32Array(postings), length };
+  return { postings: new Uint32Array(postings), from: 0, to: postings.length, length };
 }
 
 function intern(names: string[], known: Map<string, Term>): Term[] {

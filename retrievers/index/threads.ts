@@ -2,33 +2,26 @@ import { availableParallelism } from "node:os";
 import type { Piscina } from "piscina";
 import { packageFile } from "../../io/package.ts";
 import type { Analyser } from "./terms.ts";
-import * as worker from "./worker.ts";
+import { type Bags, type Batch, count, type Outline, outline } from "./worker.ts";
 
-/** Characters in one thread's job. */
+/** Bytes in one thread's job. */
 const BATCH = 2 ** 19;
 /** A small repository is indexed before a thread could start. */
 const WORTH_A_THREAD = 2 ** 18;
 
 let pool: Promise<Piscina> | undefined;
 
-export async function outlineAll(sources: readonly string[]): Promise<worker.Outline[]> {
-  if (isSmall(sources)) return worker.outline(sources);
-  return (await Promise.all(batchesOf(sources).map((batch) => onThread("outline", batch)))).flat();
+export async function outlineAll(sources: readonly Buffer[]): Promise<Outline[]> {
+  return (await Promise.all(batchesOf(sources).map((batch) => run(outline, batch)))).flat();
 }
 
-export async function countAll(texts: readonly string[], analyser: Analyser): Promise<worker.Bags[]> {
-  if (isSmall(texts)) return [worker.count({ texts, analyser })];
-  return Promise.all(batchesOf(texts).map((batch) => onThread("count", { texts: batch, analyser })));
+export function countAll(texts: readonly Buffer[], analyser: Analyser): Promise<Bags[]> {
+  return Promise.all(batchesOf(texts).map((batch) => run(count, { ...batch, analyser })));
 }
 
-function isSmall(texts: readonly string[]): boolean {
-  return !pool && texts.reduce((sum, text) => sum + text.length, 0) < WORTH_A_THREAD;
-}
-
-async function onThread<Name extends "outline" | "count">(
-  name: Name,
-  job: Parameters<(typeof worker)[Name]>[0],
-): Promise<ReturnType<(typeof worker)[Name]>> {
+/** `step` is one of the worker's exports. */
+async function run<Job extends Batch, Done>(step: (job: Job) => Done, job: Job): Promise<Done> {
+  if (!pool && job.bytes.length < WORTH_A_THREAD) return step(job);
   // Idle threads keep no process alive, so the pool needs no closing.
   pool ??= import("piscina").then(
     ({ Piscina }) =>
@@ -38,21 +31,27 @@ async function onThread<Name extends "outline" | "count">(
         minThreads: 0,
         maxThreads: availableParallelism(),
         idleTimeout: 10_000,
+        // With a job in hand, a thread need not wait for this one between jobs.
+        concurrentTasksPerWorker: 2,
+        atomics: "disabled",
       }),
   );
-  return (await pool).run(job, { name });
+  return (await pool).run(job, { name: step.name, transferList: [job.bytes.buffer as ArrayBuffer] });
 }
 
-function batchesOf(texts: readonly string[]): string[][] {
-  const batches: string[][] = [];
-  let room = 0;
-  for (const text of texts) {
-    if (room <= 0) {
-      batches.push([]);
-      room = BATCH;
-    }
-    batches.at(-1)?.push(text);
-    room -= text.length;
+function batchesOf(texts: readonly Buffer[]): Batch[] {
+  const batches: Batch[] = [];
+  let ends: number[] = [];
+  for (const [at, text] of texts.entries()) {
+    const size = (ends.at(-1) ?? 0) + text.length;
+    ends.push(size);
+    if (size < BATCH && at < texts.length - 1) continue;
+    // Memory of its own, since the thread takes it away.
+    const bytes = Buffer.allocUnsafeSlow(size);
+    for (const [index, each] of texts.slice(at + 1 - ends.length, at + 1).entries())
+      bytes.set(each, ends[index - 1] ?? 0);
+    batches.push({ bytes, ends });
+    ends = [];
   }
   return batches;
 }

@@ -1,3 +1,4 @@
+import { isAscii } from "node:buffer";
 import { createHash } from "node:crypto";
 import { type Definition, splitDefinitions } from "../definitions.ts";
 import { type Analyser, bagOf } from "./terms.ts";
@@ -5,33 +6,53 @@ import { type Analyser, bagOf } from "./terms.ts";
 // The two heavy steps of indexing, as pure functions that any thread can run. They return a few long columns,
 // which cross between threads far faster than many small objects.
 
+/** Some texts in UTF-8, end to end. */
+export interface Batch {
+  readonly bytes: Uint8Array;
+  readonly ends: readonly number[];
+}
+
 /** A file's pieces. Equal pieces have equal keys, in any file. */
 export interface Outline {
   readonly keys: string[];
   readonly kinds: Definition["kind"][];
   readonly names: string[];
   readonly lines: number[];
-  /** Where each ends in the source. */
+  /** Where each ends, in bytes. */
   readonly ends: number[];
 }
 
-export function outline(sources: readonly string[]): Outline[] {
-  return sources.map((source) => {
-    const pieces = splitDefinitions(source);
+export function outline(batch: Batch): Outline[] {
+  return textsOf(batch).map((bytes) => {
+    const pieces = splitDefinitions(bytes.toString());
+    const lines = pieces.map((piece) => piece.end_line - piece.start_line + 1);
+    const ascii = isAscii(bytes);
     let end = 0;
+    const ends = pieces.map(({ text }, at) => {
+      end = ascii ? end + text.length : skipLines(bytes, end, lines[at] ?? 0);
+      return end;
+    });
+    const keys = pieces.map(({ kind, name }, at) => {
+      const hash = createHash("sha256").update(`${kind} ${name}\n`);
+      return hash
+        .update(bytes.subarray(ends[at - 1] ?? 0, ends[at]))
+        .digest("base64")
+        .slice(0, 16);
+    });
     return {
-      keys: pieces.map(({ kind, name, text }) =>
-        createHash("sha256").update(`${kind} ${name}\n${text}`).digest().toString("base64", 0, 12),
-      ),
-      kinds: pieces.map((piece) => piece.kind),
-      names: pieces.map((piece) => piece.name),
-      lines: pieces.map((piece) => piece.end_line - piece.start_line + 1),
-      ends: pieces.map((piece) => {
-        end += piece.text.length;
-        return end;
-      }),
+      keys,
+      kinds: pieces.map(({ kind }) => kind),
+      names: pieces.map(({ name }) => name),
+      lines,
+      ends,
     };
   });
+}
+
+function skipLines(bytes: Buffer, from: number, lines: number): number {
+  let at = from;
+  for (let line = 0; line < lines; line++) at = bytes.indexOf(0x0a, at) + 1 || bytes.length;
+  return at;
 }
 
 /** Several texts' bags, end to end. */
@@ -41,8 +62,8 @@ export interface Bags {
   readonly lengths: number[];
 }
 
-export function count({ texts, analyser }: { texts: readonly string[]; analyser: Analyser }): Bags {
-  const bags = texts.map((text) => bagOf(text, analyser));
+export function count(batch: Batch & { readonly analyser: Analyser }): Bags {
+  const bags = textsOf(batch).map((bytes) => bagOf(bytes.toString(), batch.analyser));
   const sizes = bags.map((bag) => bag.postings.length);
   const postings = new Uint32Array(sizes.reduce((sum, size) => sum + size, 0));
   let at = 0;
@@ -51,4 +72,9 @@ export function count({ texts, analyser }: { texts: readonly string[]; analyser:
     at += bag.postings.length;
   }
   return { postings, sizes, lengths: bags.map((bag) => bag.length) };
+}
+
+function textsOf({ bytes, ends }: Batch): Buffer[] {
+  const all = Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length);
+  return ends.map((end, at) => all.subarray(ends[at - 1] ?? 0, end));
 }

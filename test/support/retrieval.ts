@@ -9,21 +9,29 @@ import { tempDir } from "./files.ts";
  * One arm on a `toyRepository`, which lasts for the current test. `ask` takes the issue's text, and asks about
  * the first commit unless told another's number.
  */
-export async function openToyArm(spec, toy, { models = {}, cache = openCache(tempDir()) } = {}) {
+export async function openToyArm(
+  spec,
+  toy,
+  { models = {}, cache = openCache(tempDir()), answers = [], seed = 0, settings = {} } = {},
+) {
   const notices = [];
   const running = new AbortController().signal;
   const repositories = openRepositories({ cache, reposDir: toy.reposDir });
   const notify = (message) => notices.push(message);
   const specs = typeof spec === "string" ? parseSpecs(spec) : [spec];
-  const arms = await openArms(specs, {
-    cache,
-    repositories,
-    models,
-    seed: 0,
-    answers: [],
-    notify,
-    signal: running,
-  });
+  const arms = await openArms(
+    specs,
+    {
+      cache,
+      repositories,
+      models,
+      seed,
+      answers,
+      notify,
+      signal: running,
+    },
+    settings,
+  );
   onTestFinished(() => closeArms(arms));
   const ask = (problem_statement, { commit = 1, repeat = 1, signal = running } = {}) => {
     const ids = {
@@ -33,5 +41,5 @@ export async function openToyArm(spec, toy, { models = {}, cache = openCache(tem
     };
     return arms[0].retrieve({ ...ids, problem_statement }, repeat, signal);
   };
-  return { ...arms[0], ask, notices };
+  return { ...arms[0], ask, notices, arms };
 }

@@ -1,0 +1,128 @@
+// Fits `lexical` on the tuning set, which shares no instance with Verified. No other data set can be given.
+//
+//   npm run build && npx tsx benchmarks/retrieval/fit-lexical.ts [--repos DIR] [--cache DIR] [--n N] [--write]
+//
+// Each repository is scored by a model that was fitted on the others, since `lexical` must work on code that it
+// has not seen. --write replaces retrievers/lexical/fitted.ts with the fit on all of them.
+import { writeFile } from "node:fs/promises";
+import { parseArgs } from "node:util";
+import pLimit from "p-limit";
+import { openInputs } from "../../cli/inputs.ts";
+import { goldFiles } from "../../instances/instance.ts";
+import { packageFile } from "../../io/package.ts";
+import { gatherEvidence, type Signals } from "../../retrievers/lexical/evidence.ts";
+import { type Model, probabilitiesOf, SIGNAL_NAMES } from "../../retrievers/lexical/model.ts";
+import { accuracyAt, summariseRetrieval } from "../../retrievers/metrics.ts";
+
+/** The pull of every weight toward 0. */
+const RIDGE = 1;
+/** The threshold is set so that this share of held-out instances is answered. */
+const ANSWERED = 0.73;
+
+interface Example {
+  readonly repo: string;
+  readonly gold: readonly string[];
+  readonly paths: readonly string[];
+  readonly candidates: readonly Signals[];
+}
+
+const text = { type: "string" } as const;
+const { values: flags } = parseArgs({
+  options: { repos: text, cache: text, n: text, write: { type: "boolean" } },
+});
+const examples = await loadExamples();
+const heldOut = [...new Set(examples.map(({ repo }) => repo))].flatMap((held) => {
+  const weights = fitWeights(examples.filter(({ repo }) => repo !== held));
+  return examples.filter(({ repo }) => repo === held).map((example) => predict(example, weights));
+});
+const tops = heldOut.map(({ ranking }) => ranking[0]?.probability ?? 0).sort((a, b) => b - a);
+const model: Model = {
+  weights: fitWeights(examples),
+  confidence: round(tops[Math.floor(ANSWERED * tops.length)] ?? 0),
+};
+
+const listingsAt = (least: number): { gold: readonly string[]; files: string[] }[] =>
+  heldOut.map(({ gold, ranking }) => ({
+    gold,
+    files: ranking.filter(({ probability }) => probability >= least).map(({ path }) => path),
+  }));
+const accuracies = [1, 3, 5, 10].map((k) => `Acc@${k} ${accuracyAt(k, listingsAt(0))?.toFixed(3)}`);
+console.log(`${examples.length} instances, each repository held out in turn: ${accuracies.join(", ")}`);
+for (const least of [model.confidence, 0.5, 0.7, 0.9]) {
+  const { answered, precision } = summariseRetrieval(listingsAt(least));
+  console.log(`confidence ${least}: answered ${answered?.toFixed(3)}, precision ${precision?.toFixed(3)}`);
+}
+console.log(model);
+if (flags.write) await writeFile(packageFile("retrievers/lexical/fitted.ts"), sourceOf(model));
+
+async function loadExamples(): Promise<Example[]> {
+  const chosen = { ...flags, dataset: "tuning", seed: 0, n: flags.n ? Number(flags.n) : undefined };
+  const { instances, repositories, cache } = await openInputs(chosen, new AbortController().signal);
+  await repositories.prepare(instances.map(({ task }) => task));
+  return pLimit(8).map(instances, async (instance) => {
+    const { task } = instance;
+    const { shortlist } = await gatherEvidence({ task, snapshot: repositories.snapshot(task) }, cache);
+    return {
+      repo: task.repo,
+      gold: goldFiles(instance),
+      paths: shortlist.map(({ place }) => place.path),
+      candidates: shortlist.map(({ signals }) => signals),
+    };
+  });
+}
+
+/** Gradient ascent with momentum on the likelihood of the gold files. It is concave, so there is one optimum. */
+function fitWeights(all: readonly Example[]): Signals {
+  // Plain arrays of numbers, since this loop runs many times.
+  const usable = all
+    .map(({ candidates, paths, gold }) => ({
+      rows: candidates.map((signals) => SIGNAL_NAMES.map((name) => signals[name])),
+      right: paths.findIndex((path) => gold.includes(path)),
+    }))
+    .filter(({ right }) => right >= 0);
+  let weights = SIGNAL_NAMES.map(() => 0);
+  let velocity = weights;
+  for (let step = 0; step < 250; step++) {
+    const gradient = weights.map((weight) => -RIDGE * weight);
+    for (const { rows, right } of usable) {
+      const odds = rows.map((row) =>
+        Math.exp(row.reduce((sum, value, at) => sum + value * (weights[at] ?? 0), 0)),
+      );
+      const total = odds.reduce((sum, each) => sum + each, 0);
+      rows.forEach((row, place) => {
+        const surprise = Number(place === right) - (odds[place] ?? 0) / total;
+        for (let at = 0; at < row.length; at++)
+          gradient[at] = (gradient[at] ?? 0) + surprise * (row[at] ?? 0);
+      });
+    }
+    velocity = velocity.map((speed, at) => 0.9 * speed + (gradient[at] ?? 0) / usable.length);
+    weights = weights.map((weight, at) => weight + (velocity[at] ?? 0));
+  }
+  return Object.fromEntries(SIGNAL_NAMES.map((name, at) => [name, round(weights[at] ?? 0)])) as Signals;
+}
+
+function predict(
+  { gold, paths, candidates }: Example,
+  weights: Signals,
+): { gold: readonly string[]; ranking: { path: string; probability: number }[] } {
+  const probabilities = probabilitiesOf(candidates, weights);
+  const ranking = paths.map((path, at) => ({ path, probability: probabilities[at] ?? 0 }));
+  return { gold, ranking: ranking.sort((a, b) => b.probability - a.probability) };
+}
+
+function round(value: number): number {
+  return Number(value.toFixed(2));
+}
+
+function sourceOf({ weights, confidence }: Model): string {
+  return `import type { Model } from "./model.ts";
+
+/** Written by benchmarks/retrieval/fit-lexical.ts, from the tuning set alone. */
+export const FITTED: Model = {
+  weights: {
+${SIGNAL_NAMES.map((name) => `    ${name}: ${weights[name]},`).join("\n")}
+  },
+  confidence: ${confidence},
+};
+`;
+}

@@ -1,0 +1,92 @@
+import type { Cache } from "../../io/cache.ts";
+import type { Hit } from "../../records/trial.ts";
+import { indexedFiles, rangesOf } from "../index/index.ts";
+import type { Query } from "../retriever.ts";
+import { readIssue } from "./issue.ts";
+import { namedFiles, namedSymbols } from "./mentions.ts";
+import { sharedPhrases } from "./phrases.ts";
+import { matchText } from "./text.ts";
+
+/** What can speak for a file, with the words that --explain uses. The model gives each a weight. */
+export const SIGNALS = {
+  text: "matches the issue",
+  title: "matches the title",
+  definition: "a definition matches the issue",
+  title_definition: "a definition matches the title",
+  path: "its path matches",
+  names: "its definitions' names match",
+  named_path: "the issue gives its path",
+  named_module: "the issue names its module",
+  traceback: "in the traceback",
+  symbols: "defines names that the issue uses",
+  title_symbol: "defines a name in the title",
+  phrases: "shares phrases with the issue",
+  branches: "has much logic",
+  documentation: "is mostly docstrings and comments",
+  size: "is long",
+  aside: "outside the library",
+} as const;
+export type Signal = keyof typeof SIGNALS;
+export type Signals = Readonly<Record<Signal, number>>;
+
+export interface Evidence {
+  /** The likeliest files by a rough sum of signals, each at its best definition. */
+  readonly shortlist: readonly { readonly place: Hit; readonly signals: Signals }[];
+  /** All the others, likeliest first. */
+  rest(): Hit[];
+}
+
+const SHORTLIST = 25;
+
+/** Most signals come from the index. Those that need a file's text are taken for the shortlist alone. */
+export async function gatherEvidence(
+  { task, snapshot }: Pick<Query, "task" | "snapshot">,
+  cache: Cache,
+): Promise<Evidence> {
+  const files = await indexedFiles(snapshot, "identifiers", cache);
+  const issue = readIssue(task.problem_statement);
+  const { signals, bestPieces, lengths, rarityOf } = matchText(issue, files);
+  const columns = Object.entries({
+    ...signals,
+    ...namedFiles(issue, files),
+    ...namedSymbols(issue, files, rarityOf),
+  });
+
+  const ranked = files
+    .map((file, at) => {
+      const matched = columns.reduce((sum, [, column]) => sum + (column[at] ?? 0), 0);
+      const [size, aside] = [Math.log(10 + (lengths[at] ?? 0)) / 5, Number(ASIDE.test(file.path))];
+      return { file, at, size, aside, matched, rough: matched + size - aside };
+    })
+    .sort((a, b) => Number(b.matched > 0) - Number(a.matched > 0) || b.rough - a.rough);
+  const placeOf = ({ file, at }: (typeof ranked)[number]): Hit =>
+    rangesOf(file)[bestPieces[at] ?? 0] ?? { path: file.path };
+
+  const likeliest = ranked.slice(0, SHORTLIST).filter(({ matched }) => matched > 0);
+  const sources: Buffer[] = [];
+  for await (const [, source] of snapshot.readMany(likeliest.map(({ file }) => file))) sources.push(source);
+  const phrases = sharedPhrases(issue, sources);
+  return {
+    shortlist: likeliest.map((entry, place) => {
+      const indexed = Object.fromEntries(columns.map(([name, column]) => [name, column[entry.at]]));
+      const { size, aside } = entry;
+      const read = { phrases: phrases[place], ...shapeOf(sources[place]?.toString("latin1") ?? "") };
+      return { place: placeOf(entry), signals: { ...indexed, ...read, size, aside } as Signals };
+    }),
+    rest: () => ranked.slice(likeliest.length).map(placeOf),
+  };
+}
+
+/** Bugs live in logic. A file that is rich in documentation matches an issue's words without being at fault. */
+function shapeOf(source: string): Pick<Signals, "branches" | "documentation"> {
+  const branches = source.match(/\n[ \t]*(?:if|elif|for|while|try)\b/g)?.length ?? 0;
+  const documentation = (source.match(/"""[\s\S]*?"""|#.*/g) ?? []).reduce(
+    (sum, text) => sum + text.length,
+    0,
+  );
+  return { branches: Math.log1p(branches) / 4, documentation: documentation / (source.length + 1) };
+}
+
+/** Folders that by convention hold no part of the library itself. */
+const ASIDE =
+  /(^|\/)(docs?|examples?|tutorials?|galler(y|ies)|bench(marks?)?|scripts?|_?vendor(ed)?|extern(als?)?|third_party)\/|^(tools\/|bin\/|setup\.py$)/;

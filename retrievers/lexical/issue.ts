@@ -1,0 +1,73 @@
+/** A problem statement, sorted into the kinds of evidence that it holds. */
+export interface Issue {
+  readonly title: string;
+  /** What its author says, with the code that is quoted within sentences. */
+  readonly prose: string;
+  /** Blocks of code and output. */
+  readonly code: string;
+  /** The frames of its tracebacks, outermost first. */
+  readonly frames: readonly Frame[];
+}
+
+export interface Frame {
+  readonly path: string;
+  readonly name: string | undefined;
+}
+
+/** Past this, a statement is a pasted log. Its start says what it is about. */
+const LONGEST = 100_000;
+const LONGEST_LINE = 2000;
+
+export function readIssue(statement: string): Issue {
+  const text = statement.slice(0, LONGEST).replace(/<!--[\s\S]{0,2000}?-->/g, "");
+  const [title = "", ...lines] = text
+    .trim()
+    .split(/\r\n?|\n/)
+    .map((line) => line.slice(0, LONGEST_LINE));
+  const prose: string[] = [];
+  const code: string[] = [];
+  const frames: Frame[] = [];
+  let fenced = false;
+  let aboutSetup = false;
+  for (const line of lines) {
+    if (/^\s*(```|~~~)[^`]*$/.test(line)) {
+      fenced = !fenced;
+      continue;
+    }
+    const frame = frameOf(line);
+    if (frame) frames.push(frame);
+    else if (!fenced && HEADING.test(line)) aboutSetup = SETUP.test(line);
+    else if (aboutSetup && line.length < 100) continue;
+    else if (!VERSION.test(line)) (fenced || looksLikeCode(line) ? code : prose).push(line);
+  }
+  return { title: title.replace(TAG, ""), prose: prose.join("\n"), code: code.join("\n"), frames };
+}
+
+/** Such as "[Bug]:" and "ENH:". */
+const TAG = /^\s*(\[\w+\]:?|(bug|enh|feature request):)/i;
+/** The headings of an issue template, which say nothing of this issue. */
+const HEADING = /^(#{2,6} .{0,60}|\*\*[^*]{1,60}\*\*:?|Description)\s*$/;
+const SETUP = /version|environment|operating system|installation|platform/i;
+/** A line of a list of installed packages. */
+const VERSION = /^[\s*-]*[\w .()-]{1,40}?[\s:=]+(v?\d+\.\d+[\w.+-]*|None|not installed)\s*$/;
+
+const FRAMES = [
+  // Python, then pytest, then IPython.
+  /File "(?<path>[^"]+\.py)", line \d+(?:, in (?<name>\w+))?/,
+  /^\s*(?<path>\S+\.py):\d+: ?(?:in (?<name>\w+)|\w*\s*$)/,
+  /^\s*(?:File )?(?<path>\S+\.py)c?(?::\d+,)? in (?:\w+\.)*(?<name>\w+)?/,
+];
+
+function frameOf(line: string): Frame | undefined {
+  for (const pattern of FRAMES) {
+    const groups = pattern.exec(line)?.groups;
+    if (groups?.path) return { path: groups.path, name: groups.name };
+  }
+  return undefined;
+}
+
+/** Many trackers keep no fences around code. A sentence has a run of plain words, which code seldom has. */
+function looksLikeCode(line: string): boolean {
+  if (/^\s*(>>>|\.\.\.|\$ |In \[|(from \S+ )?import \w|class \w+[(:]|def \w+\()/.test(line)) return true;
+  return /^\s|[=(){}[\]]/.test(line) && !/\b([A-Za-z']+,? ){4}/.test(line);
+}

@@ -1,0 +1,65 @@
+import { z } from "zod";
+import type { Cache } from "../../io/cache.ts";
+import { hashOf } from "../../io/hash.ts";
+import type { Candidate, Query, RetrieverKind } from "../retriever.ts";
+import { gatherEvidence, SIGNALS, type Signals } from "./evidence.ts";
+import { FITTED } from "./fitted.ts";
+import { probabilitiesOf, SIGNAL_NAMES } from "./model.ts";
+
+/** Raise the number when a signal changes. A new fit changes the hash. */
+export const LEXICAL_REVISION = `1-${hashOf(FITTED).slice(0, 8)}`;
+
+const Options = z
+  .object({
+    k: z.coerce.number().int().positive().optional(),
+    confidence: z.coerce.number().min(0).max(1).optional(),
+  })
+  .refine(
+    ({ k, confidence }) => k === undefined || confidence === undefined,
+    "give k or confidence, not both",
+  );
+
+/** Our own retriever, with no model. It stays silent when unsure, since a wrong hint costs more than none. */
+export const lexical: RetrieverKind<z.infer<typeof Options>> = {
+  options: Options,
+  open: async ({ k, confidence = FITTED.confidence }, { cache }) => ({
+    revision: LEXICAL_REVISION,
+    cacheable: true,
+    exactPaths: true,
+    async retrieve(query) {
+      const ranking = await rankFiles(query, cache, k ?? 0);
+      const listed = k ? ranking.slice(0, k) : ranking.filter(({ score = 0 }) => score >= confidence);
+      return { hits: listed.map(({ why, ...hit }) => hit) };
+    },
+    rank: (query) => rankFiles(query, cache, Infinity),
+  }),
+};
+
+/** Files by probability, each at its best definition: the shortlist, and the rest if it has fewer than `least`. */
+export async function rankFiles(query: Query, cache: Cache, least: number): Promise<Candidate[]> {
+  const { shortlist, rest } = await gatherEvidence(query, cache);
+  const rivals = shortlist.map(({ signals }) => signals);
+  const probabilities = probabilitiesOf(rivals, FITTED.weights);
+  const ranking = shortlist
+    .map(({ place, signals }, at) => ({
+      ...place,
+      score: probabilities[at] ?? 0,
+      why: reasons(signals, rivals),
+    }))
+    .sort((a, b) => b.score - a.score);
+  return ranking.length >= least ? ranking : [...ranking, ...rest().map((place) => ({ ...place, score: 0 }))];
+}
+
+/** The signals that lift a file most above the average of the shortlist, in log odds. */
+function reasons(signals: Signals, rivals: readonly Signals[]): string {
+  return SIGNAL_NAMES.filter((name) => FITTED.weights[name] > 0)
+    .map((name) => {
+      const usual = rivals.reduce((sum, rival) => sum + rival[name], 0) / rivals.length;
+      return { name, lift: FITTED.weights[name] * (signals[name] - usual) };
+    })
+    .filter(({ lift }) => lift >= 0.05)
+    .sort((a, b) => b.lift - a.lift)
+    .slice(0, 3)
+    .map(({ name, lift }) => `${SIGNALS[name]} +${lift.toFixed(1)}`)
+    .join(", ");
+}

@@ -1,0 +1,21 @@
+import { SIGNALS, type Signal, type Signals } from "./evidence.ts";
+
+/** A softmax over a weighted sum of signals. benchmarks/retrieval/fit-lexical.ts fits it. */
+export interface Model {
+  readonly weights: Signals;
+  /** The least probability at which a file is listed unasked. */
+  readonly confidence: number;
+}
+
+export const SIGNAL_NAMES = Object.keys(SIGNALS) as Signal[];
+
+/** For each candidate, the probability that it is the one to change, given that one of them is. */
+export function probabilitiesOf(candidates: readonly Signals[], weights: Signals): number[] {
+  const sums = candidates.map((signals) =>
+    SIGNAL_NAMES.reduce((sum, name) => sum + weights[name] * signals[name], 0),
+  );
+  const largest = Math.max(...sums);
+  const odds = sums.map((sum) => Math.exp(sum - largest));
+  const total = odds.reduce((sum, each) => sum + each, 0);
+  return odds.map((each) => each / total);
+}

@@ -1,0 +1,140 @@
+import { identifierTerms } from "../index/identifiers.ts";
+import type { IndexedFile } from "../index/index.ts";
+import { countsOf, idf, scoreBm25, tally } from "../index/tally.ts";
+import { type Bag, bagOf, bagOfName } from "../index/terms.ts";
+import type { Issue } from "./issue.ts";
+
+export interface TextMatches {
+  /** By file, as a share of the best file's score. */
+  readonly signals: Record<
+    "text" | "title" | "definition" | "title_definition" | "path" | "names",
+    Float64Array
+  >;
+  /** By file, which of its pieces matches best. */
+  readonly bestPieces: readonly number[];
+  /** By file, the number of its terms. */
+  readonly lengths: readonly number[];
+  /** From about 1 for a name that only one file uses, to 0 for one that all do. */
+  rarityOf(name: string): number;
+}
+
+/** BM25 of the issue and of its title, against files, single definitions, paths and the names that files define. */
+export function matchText(issue: Issue, files: readonly IndexedFile[]): TextMatches {
+  const title = queryOf([issue.title, 1], [joinedPairs(issue.title), 1]);
+  const whole = queryOf(
+    [issue.title, 3],
+    [joinedPairs(issue.title), 1.5],
+    [issue.prose, 1],
+    [joinedPairs(issue.prose), 0.7],
+    [`${issue.code} ${issue.frames.map((frame) => frame.name ?? "").join(" ")}`, 0.5],
+  );
+  const terms = [...whole.keys()];
+  const paths = files.map(({ path }) => bagOfName(path.replace(/(\/__init__)?\.py$/, ""), "identifiers"));
+  const inFiles = tally(
+    terms,
+    files.map(({ pieces }, at) => [paths[at] as Bag, ...pieces]),
+  );
+  const inPieces = tally(
+    terms,
+    files.flatMap(({ pieces }, at) => pieces.map((piece) => [paths[at] as Bag, piece])),
+  );
+  const inPaths = tally(
+    terms,
+    paths.map((path) => [path]),
+  );
+  const inNames = tally(
+    terms,
+    files.map(({ pieces }) => [namesOf(pieces)]),
+  );
+
+  const definition = bestByFile(scoreBm25(inPieces, whole, DEFINITIONS), files);
+  const frequencies = new Map(terms.map((term, at) => [term, inFiles.frequencies[at] ?? 0]));
+  return {
+    signals: {
+      text: relative(scoreBm25(inFiles, whole, FILES)),
+      title: relative(scoreBm25(inFiles, title, FILES)),
+      definition: relative(definition.scores),
+      title_definition: relative(bestByFile(scoreBm25(inPieces, title, DEFINITIONS), files).scores),
+      path: relative(scoreBm25(inPaths, whole, { k1: 0.5, b: 0.5 })),
+      names: relative(scoreBm25(inNames, whole, { k1: 1.2, b: 0.5 })),
+    },
+    bestPieces: definition.pieces,
+    lengths: inFiles.lengths,
+    rarityOf(name) {
+      const frequency = frequencies.get(identifierTerms(name).at(-1) ?? "");
+      return frequency === undefined ? 0 : idf(frequency, files.length) / Math.log(files.length + 1);
+    },
+  };
+}
+
+const FILES = { k1: 1, b: 0.6 };
+const DEFINITIONS = { k1: 1.2, b: 0.75 };
+
+/** Words that every issue uses, whatever it is about. */
+const STOP_TERMS = new Set(
+  identifierTerms(`
+    about after all also an and any are as at be because been before but by can could did do does doing don for
+    from had has have here how however if in into is it its just like me more my no not of on only or other our
+    should so some such than that the their them then there these they this to too was we were what when where
+    which while who why will with would you your
+    actual behavior behaviour bug example expected following issue please problem reproduce seems thanks think works
+    com github http https org py www`),
+);
+
+function queryOf(...parts: [text: string, weight: number][]): Map<string, number> {
+  const query = new Map<string, number>();
+  for (const [text, weight] of parts) {
+    for (const [term, count] of countsOf(identifierTerms(text))) {
+      if (!STOP_TERMS.has(term)) query.set(term, (query.get(term) ?? 0) + weight * (1 + Math.log(count)));
+    }
+  }
+  return query;
+}
+
+/** "number format" may be about `numberformat.py` or `NumberFormat`. */
+function joinedPairs(text: string): string {
+  const pairs = text
+    .toLowerCase()
+    .replaceAll("_", "")
+    .matchAll(/\b([a-z]{2,})(?=[ .-]([a-z]{2,}))/g);
+  return Array.from(pairs, ([, first, second]) => `${first}${second}`).join(" ");
+}
+
+const nameBags = new WeakMap<IndexedFile["pieces"], Bag>();
+
+function namesOf(pieces: IndexedFile["pieces"]): Bag {
+  let bag = nameBags.get(pieces);
+  if (!bag) {
+    const names = [...new Set(pieces.map(({ name }) => name))];
+    bag = bagOf(names.map((name) => name.slice(name.lastIndexOf(".") + 1)).join(" "), "identifiers");
+    nameBags.set(pieces, bag);
+  }
+  return bag;
+}
+
+/** Fixes are mostly made in functions, so another kind of piece must match better to be the one shown. */
+const OUTSIDE_FUNCTIONS = 0.7;
+
+function bestByFile(
+  byPiece: Float64Array,
+  files: readonly IndexedFile[],
+): { scores: Float64Array; pieces: number[] } {
+  const scores = new Float64Array(files.length);
+  let next = 0;
+  const pieces = files.map((file, at) => {
+    let [shown, best] = [0, 0];
+    file.pieces.forEach(({ kind }, piece) => {
+      const score = byPiece[next++] ?? 0;
+      const claim = kind === "function" ? score : score * OUTSIDE_FUNCTIONS;
+      if (claim > best) [shown, best] = [piece, claim];
+      scores[at] = Math.max(scores[at] ?? 0, score);
+    });
+    return shown;
+  });
+  return { scores, pieces };
+}
+
+function relative(scores: Float64Array): Float64Array {
+  const best = scores.reduce((most, score) => Math.max(most, score), 0);
+  return best > 0 ? scores.map((score) => score / best) : scores;
+}

@@ -1,0 +1,98 @@
+import { describe, expect, test } from "vitest";
+import { InstanceRow } from "../../instances/row.ts";
+import { packageFile } from "../../io/package.ts";
+import { ArmIdentity } from "../../records/arm.ts";
+import { RetrievalRecord } from "../../records/trial.ts";
+import { RETRIEVERS } from "../../retrievers/table.ts";
+import { serveEmbeddings } from "../support/embeddings.ts";
+import { tempFile, toyRepository } from "../support/files.ts";
+import { openToyArm } from "../support/retrieval.ts";
+import { reply, roundOf, serve, serveModel } from "../support/server.ts";
+import { diffOf, jsonlFile } from "../support/toy.ts";
+
+// What every retriever must do. The second commit moves the code that the issue is about.
+
+const PEEL = "def peel_banana(banana):\n    return banana.skin\n";
+const toy = toyRepository(
+  { "fruit/early.py": PEEL, "fruit/apple.py": "def core(apple):\n    return apple\n" },
+  { "fruit/early.py": "moved = True\n", "fruit/late.py": PEEL },
+);
+const GOLD = ["fruit/early.py", "fruit/late.py"];
+const ISSUE = "peel_banana returns the skin of the banana";
+const answers = GOLD.map((path, at) =>
+  InstanceRow.parse({
+    instance_id: `toy__project-${at + 1}`,
+    repo: toy.repo,
+    base_commit: toy.commits[at],
+    problem_statement: ISSUE,
+    patch: diffOf(path, PEEL, PEEL.replace("skin", "flesh")),
+  }),
+);
+const rows = answers.map(({ task }, at) => ({ instance_id: task.instance_id, files: [GOLD[at]] }));
+
+/** Greps, and answers with the file that grep found. */
+function searchingModel(body) {
+  if (roundOf(body) === 0) return reply({ calls: [["grep", { pattern: "peel_banana" }]] });
+  const files = body.messages.at(-1).content.match(/\S+\.py/g);
+  return reply({ content: `<answer>${JSON.stringify({ files })}</answer>` });
+}
+
+const MODULE = `import { existsSync } from "node:fs";
+export default ({ checkout }) => [existsSync(checkout + "/fruit/late.py") ? "fruit/late.py" : "fruit/early.py"];`;
+
+/** How to open each kind: its options, and where its models are. */
+const KINDS = {
+  none: async () => ({}),
+  bm25: async () => ({}),
+  lexical: async () => ({}),
+  oracle: async () => ({}),
+  dial: async () => ({ options: { precision: 1 } }),
+  jina: async () => ({ models: { embeddingBaseUrl: (await serveEmbeddings()).baseUrl } }),
+  codegrep: async () => ({ models: { baseUrl: (await serveModel(searchingModel)).baseUrl } }),
+  module: async () => ({ options: { path: tempFile("mine.mjs", MODULE) } }),
+  command: async () => ({ options: { run: `python3 "${packageFile("docs/examples/retriever.py")}"` } }),
+  file: async () => ({ options: { path: jsonlFile(rows) } }),
+  async http() {
+    const { url } = await serve(({ body }) => ({
+      body: rows.find((row) => row.instance_id === body?.instance_id) ?? {},
+    }));
+    return { options: { url, version: "1" } };
+  },
+};
+
+test("every retriever in the table is held to this suite", () => {
+  expect(Object.keys(KINDS).sort()).toEqual(Object.keys(RETRIEVERS).sort());
+});
+
+describe.each(Object.keys(KINDS))("%s", (name) => {
+  async function opener() {
+    const { options = {}, models = {} } = await KINDS[name]();
+    return (spec = { name, options }) => openToyArm(spec, toy, { models, answers });
+  }
+
+  test("answers queries at once, each from its own commit, with a well-formed record", async () => {
+    const { ask } = await (await opener())();
+    const records = await Promise.all([1, 2].map((commit) => ask(ISSUE, { commit })));
+    for (const [at, record] of records.entries()) {
+      expect(RetrievalRecord.parse(record)).toEqual(record);
+      expect(record.files[0]).toBe(name === "none" ? undefined : GOLD[at]);
+      expect(record.context === "").toBe(name === "none");
+      expect(record).toMatchObject({ missing: [], flags: [] });
+    }
+    expect(records[0].files).not.toContain("fruit/late.py");
+  });
+
+  test("is the same arm when opened again from its spec, and says whether it uses the answer", async () => {
+    const open = await opener();
+    const first = await open();
+    const second = await open(JSON.parse(JSON.stringify(first.spec)));
+    expect(second.identity).toEqual(ArmIdentity.parse(first.identity));
+    expect(first.identity.uses_answer).toBe(["oracle", "dial"].includes(name));
+  });
+
+  test("copes with a statement that has no words, and stops when told to", async () => {
+    const { ask } = await (await opener())();
+    expect(await ask("?! \u0000")).toMatchObject({ missing: [] });
+    await expect(ask(ISSUE, { signal: AbortSignal.abort() })).rejects.toThrow();
+  });
+});
