@@ -1,6 +1,7 @@
 import { availableParallelism } from "node:os";
 import pLimit from "p-limit";
 import type { Cache } from "../../io/cache.ts";
+import { stopsTheRun } from "../../io/errors.ts";
 import type { Bench } from "./bench.ts";
 import type { Brakes, Emit, Job, Order, Scheduler } from "./job.ts";
 import type { MachineSettings } from "./options.ts";
@@ -21,7 +22,12 @@ export function openWorkshop(bench: Bench, cache: Cache, settings: MachineSettin
   return {
     take({ instance, trials }, emit, brakes) {
       // Fetched now, while the trials of earlier jobs still run.
-      const release = bench.sandboxes.reserve(instance.evaluation?.image ?? "", brakes.spending);
+      const image = instance.evaluation?.image ?? "";
+      const release = bench.sandboxes.reserve(image, brakes.spending);
+      // No trial takes a place before its image is here: the trials whose image must go first may need that place.
+      const fetched = bench.sandboxes.digestOf(image, brakes.spending).catch((error: unknown) => {
+        if (stopsTheRun(error)) brakes.stopSpending(error);
+      });
       let unstarted = trials.length;
       let onStarted = (): void => {};
       const started = new Promise<void>((resolve) => {
@@ -37,6 +43,7 @@ export function openWorkshop(bench: Bench, cache: Cache, settings: MachineSettin
         );
       }
       async function run(order: Order): Promise<void> {
+        await fetched;
         const solved = await agents(begin, order);
         if (solved)
           await gradings(judge, bench, cache, instance, solved, emit, brakes.everything).catch(

@@ -4,6 +4,7 @@ import { homedir } from "node:os";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { z } from "zod";
+import { codeOf, InputError } from "../../io/errors.ts";
 import { decodeText } from "../../io/text.ts";
 
 // The docker command's own settings. The engine knows nothing of them, and dockerode does not read them.
@@ -21,11 +22,19 @@ export function dockerConfigDir(): string {
   return process.env.DOCKER_CONFIG || join(homedir(), ".docker");
 }
 
+/** Empty if there is none to read. One that is damaged is refused, since it may name another engine. */
 export function dockerConfig(): z.infer<typeof Config> {
+  const path = join(dockerConfigDir(), "config.json");
   try {
-    return Config.parse(JSON.parse(decodeText(readFileSync(join(dockerConfigDir(), "config.json")))));
-  } catch {
-    return {};
+    // As in Go, null is the same as absent.
+    const text = decodeText(readFileSync(path)).trim() || "{}";
+    return Config.parse(JSON.parse(text, (_, value) => value ?? undefined));
+  } catch (error) {
+    if (codeOf(error)) return {};
+    // The parser's own message would quote the file, which holds passwords.
+    throw new InputError(
+      `${path} is not valid JSON of Docker's settings. Mend it, or remove it and log in again.`,
+    );
   }
 }
 

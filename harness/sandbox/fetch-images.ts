@@ -1,7 +1,7 @@
 import type { Cache } from "../../io/cache.ts";
 import { messageOf, stopsTheRun } from "../../io/errors.ts";
-import { connectEngine } from "./engine.ts";
-import { openImages } from "./images.ts";
+import { connectEngine, emulationWarning } from "./engine.ts";
+import { type Image, openImages } from "./images.ts";
 import { diskLimits, type SandboxSettings } from "./open.ts";
 
 export interface Fetched {
@@ -10,13 +10,16 @@ export interface Fetched {
   readonly error: string | null;
 }
 
-/** Pulls the images that are absent. None of them is evicted for another: when the disk is full, it stops. */
+/** Pulls the images that are absent. None of them is evicted for another: at a full disk, the rest are left. */
 export async function fetchImages(
   names: readonly string[],
   settings: SandboxSettings,
   { cache, notify, signal }: { cache: Cache; notify(message: string): void; signal: AbortSignal },
 ): Promise<Fetched[]> {
-  const images = openImages(await connectEngine(), {
+  const engine = await connectEngine();
+  const warning = emulationWarning(engine);
+  if (warning) notify(`warning: ${warning}`);
+  const images = openImages(engine, {
     cache,
     notify,
     ...diskLimits(settings),
@@ -25,12 +28,15 @@ export async function fetchImages(
   const wanted = [...new Set(names)];
   for (const name of wanted) images.hold(name);
   const fetched: Fetched[] = [];
+  let stopped: string | null = null;
   for (const image of wanted) {
     try {
-      fetched.push({ image, digest: (await images.ensure(image, signal)).digest, error: null });
+      const found: Image | undefined = await (stopped ? images.find(image) : images.ensure(image, signal));
+      fetched.push({ image, digest: found?.digest ?? null, error: found ? null : stopped });
     } catch (error) {
-      if (signal.aborted || stopsTheRun(error)) throw error;
-      notify(messageOf(error));
+      signal.throwIfAborted();
+      if (stopsTheRun(error)) stopped = messageOf(error);
+      notify(`error: ${messageOf(error)}`);
       fetched.push({ image, digest: null, error: messageOf(error) });
     }
   }

@@ -1,13 +1,11 @@
-import { EventEmitter, once } from "node:events";
-import { readdir, readFile, rm, statfs } from "node:fs/promises";
-import { join } from "node:path";
+import { statfs } from "node:fs/promises";
+import { setTimeout as sleep } from "node:timers/promises";
 import pLimit from "p-limit";
-import { z } from "zod";
-import { writeJson } from "../../io/atomic.ts";
+import { unlessAborted } from "../../io/abort.ts";
 import type { Cache } from "../../io/cache.ts";
-import { sha256 } from "../../io/hash.ts";
 import type { Engine } from "./engine.ts";
 import { DiskFullError, type PullOptions, pullImage } from "./pull.ts";
+import { openPulledList, type Pulled } from "./pulled.ts";
 import { SandboxError } from "./sandbox.ts";
 
 export const GB = 1e9;
@@ -39,11 +37,9 @@ export interface Images {
   hold(name: string): () => void;
 }
 
-const Pulled = z.object({ name: z.string(), id: z.string(), bytes: z.number(), pulled_at: z.number() });
-type Pulled = z.infer<typeof Pulled>;
-
 /** How long a pull waits for running trials to give up an image before it calls the disk full. */
-const ROOM_WAIT_MS = 3_600_000;
+const ROOM_WAIT_MS = 6 * 3_600_000;
+const ROOM_POLL_MS = 100;
 
 /** The free bytes where the engine keeps its images. Null if that is on another machine, or in a VM. */
 export async function freeBytes({ dataDir }: Engine): Promise<number | null> {
@@ -53,10 +49,8 @@ export async function freeBytes({ dataDir }: Engine): Promise<number | null> {
 
 export function openImages(engine: Engine, options: ImageOptions): Images {
   const { cache, minFreeBytes = MIN_FREE_BYTES, maxBytes = Infinity, waitForRoom = true } = options;
-  const ledger = join(cache.dir, "images");
-  const entryOf = (name: string): string => join(ledger, `${sha256(name)}.json`);
+  const pulled = openPulledList(cache, engine);
   const holds = new Map<string, number>();
-  const released = new EventEmitter();
   // One at a time, in the order of need: the engine already fetches an image's layers in parallel.
   const inTurn = pLimit(1);
   const pulls = new Map<string, Promise<Image>>();
@@ -76,68 +70,78 @@ export function openImages(engine: Engine, options: ImageOptions): Images {
     }
   }
 
-  /** Oldest first. An image that the user has since replaced is theirs. */
+  /** Oldest first. An image that the user has since removed or replaced is no longer ours. */
   async function ours(): Promise<Pulled[]> {
-    const present = new Set((await engine.docker.listImages()).map((image) => image.Id));
-    const read = async (file: string): Promise<Pulled> =>
-      Pulled.parse(JSON.parse(await readFile(join(ledger, file), "utf8")));
-    const entries = await Promise.allSettled((await readdir(ledger).catch(() => [])).map(read));
-    return entries
-      .flatMap((entry) => (entry.status === "fulfilled" && present.has(entry.value.id) ? [entry.value] : []))
-      .sort((a, b) => a.pulled_at - b.pulled_at);
+    const still: Pulled[] = [];
+    for (const entry of await pulled.read()) {
+      if ((await find(entry.name))?.id === entry.id) still.push(entry);
+      else await pulled.forget(entry.name);
+    }
+    return still;
   }
 
-  async function evict({ name, id }: Pulled): Promise<boolean> {
-    if (holds.has(name) || (await find(name))?.id !== id) return false;
-    // Not forced: the engine refuses while any container uses it, another run's included.
-    const removed = await engine.docker
-      .getImage(name)
-      .remove()
-      .then(
-        () => true,
-        () => false,
-      );
-    if (!removed) return false;
-    await rm(entryOf(name), { force: true });
+  async function evict({ name }: Pulled): Promise<boolean> {
+    try {
+      // Not forced: the engine refuses while any container uses it, another run's included.
+      await engine.docker.getImage(name).remove();
+    } catch {
+      return false;
+    }
+    await pulled.forget(name);
     options.notify?.(`Removed ${name} to make room`);
     return true;
   }
 
-  /** The next image is taken to be as large as the largest so far. */
-  async function makeRoom(signal: AbortSignal): Promise<void> {
-    const kept = new Set(await ours());
-    const expected = Math.max(0, ...[...kept].map((image) => image.bytes));
-    const shortage = async (): Promise<string | undefined> => {
-      const used = [...kept].reduce((sum, image) => sum + image.bytes, 0);
-      if (kept.size > 0 && used + expected > maxBytes)
-        return `our images would pass --max-disk (${maxBytes / GB} GB)`;
-      const free = (await freeBytes(engine)) ?? Infinity;
-      if (free - expected >= minFreeBytes) return undefined;
-      return `${(free / GB).toFixed(1)} GB are free, and --min-free-disk keeps ${minFreeBytes / GB} GB`;
-    };
-    for (let why = await shortage(); why; why = await shortage()) {
-      const before = kept.size;
-      for (const image of kept) if (kept.size === before && (await evict(image))) kept.delete(image);
-      if (kept.size < before) continue;
-      const full = new DiskFullError(
-        `There is no room for another image: ${why}. Free some disk, or change that flag.`,
-      );
-      if (!waitForRoom || ![...kept].some((image) => holds.has(image.name))) throw full;
-      await once(released, "release", {
-        signal: AbortSignal.any([signal, AbortSignal.timeout(ROOM_WAIT_MS)]),
-      }).catch(() => {
-        throw signal.aborted ? signal.reason : full;
-      });
+  /** Removes our oldest image that is not in use, waiting for trials to give one up if need be. */
+  async function evictOne(full: DiskFullError, signal: AbortSignal): Promise<void> {
+    for (const deadline = Date.now() + ROOM_WAIT_MS; ; ) {
+      const held: string[] = [];
+      for (const image of await ours()) {
+        if (holds.has(image.name)) held.push(image.name);
+        else if (await evict(image)) return;
+      }
+      if (!waitForRoom || held.length === 0) throw full;
+      while (held.every((name) => holds.has(name))) {
+        if (Date.now() > deadline) throw full;
+        await sleep(ROOM_POLL_MS, undefined, { signal });
+      }
     }
   }
 
+  /** Why another image would not fit, if it is as large as our largest. */
+  async function shortage(): Promise<string | undefined> {
+    const sizes = (await ours()).map((image) => image.bytes);
+    const next = Math.max(0, ...sizes);
+    if (sizes.reduce((sum, bytes) => sum + bytes, next) > maxBytes)
+      return `our images would pass --max-disk (${maxBytes / GB} GB)`;
+    const free = (await freeBytes(engine)) ?? Infinity;
+    if (free - next >= minFreeBytes) return undefined;
+    return `${(free / GB).toFixed(1)} GB are free, and --min-free-disk keeps ${minFreeBytes / GB} GB`;
+  }
+
   async function pull(name: string, signal: AbortSignal): Promise<Image> {
-    signal.throwIfAborted();
-    await makeRoom(signal);
-    await pullImage(engine, name, options, signal);
+    for (;;) {
+      signal.throwIfAborted();
+      // One that someone else has pulled while we waited is theirs.
+      const theirs = await find(name);
+      if (theirs) return theirs;
+      try {
+        const why = await shortage();
+        if (why)
+          throw new DiskFullError(
+            `There is no room for ${name}: ${why}. Free some disk, or change that flag.`,
+          );
+        await pullImage(engine, name, options, signal);
+        break;
+      } catch (error) {
+        // An engine in a VM shows that its disk is full only by failing a pull.
+        if (!(error instanceof DiskFullError)) throw error;
+        await evictOne(error, signal);
+      }
+    }
     const image = await find(name);
     if (!image) throw new SandboxError(`The pull of ${name} ended, but the engine does not have it.`);
-    await writeJson(entryOf(name), { name, id: image.id, bytes: image.bytes, pulled_at: Date.now() });
+    await pulled.add({ name, id: image.id, bytes: image.bytes });
     return image;
   }
 
@@ -148,7 +152,7 @@ export function openImages(engine: Engine, options: ImageOptions): Images {
       if (image) return image;
       const running = pulls.get(name) ?? inTurn(pull, name, signal).finally(() => pulls.delete(name));
       pulls.set(name, running);
-      return running;
+      return unlessAborted(running, signal);
     },
     hold(name) {
       holds.set(name, (holds.get(name) ?? 0) + 1);
@@ -156,7 +160,6 @@ export function openImages(engine: Engine, options: ImageOptions): Images {
         const left = (holds.get(name) ?? 1) - 1;
         if (left > 0) holds.set(name, left);
         else holds.delete(name);
-        released.emit("release");
       };
     },
   };

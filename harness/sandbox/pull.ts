@@ -1,7 +1,7 @@
 import { createInterface } from "node:readline";
 import { setTimeout as sleep } from "node:timers/promises";
-import { InputError, messageOf } from "../../io/errors.ts";
-import { loginFor, qualified, registryOf } from "./docker-config.ts";
+import { InputError, messageOf, OutageError } from "../../io/errors.ts";
+import { type Login, loginFor, qualified, registryOf } from "./docker-config.ts";
 import type { Engine } from "./engine.ts";
 import { SandboxError } from "./sandbox.ts";
 
@@ -23,28 +23,36 @@ export async function pullImage(
   signal: AbortSignal,
 ): Promise<void> {
   const { notify, backoffSeconds = BACKOFF_SECONDS } = options;
+  const authconfig = await loginFor(image);
   notify?.(`Pulling ${image}`);
   for (let attempt = 0; ; attempt++) {
-    const problem = await pullOnce(engine, image, signal).catch(messageOf);
+    const problem = await pullOnce(engine, image, authconfig, signal).catch(messageOf);
     signal.throwIfAborted();
     if (problem === undefined) return;
-    const failed = `Cannot pull ${image}: ${problem.trim()}.`;
+    const failed = `Cannot pull ${image}: ${problem.trim().replace(/\.$/, "")}.`;
     if (/no space left/i.test(problem)) {
-      throw new DiskFullError(`${failed} Free some disk, or raise --min-free-disk so that we evict sooner.`);
+      throw new DiskFullError(`${failed} Free some of the engine's disk, or set --max-disk.`);
     }
     const login = `Run "docker login ${registryOf(image)}", or point --image-template at a mirror.`;
-    if (!/toomanyrequests|too many requests|rate limit/i.test(problem))
-      throw new SandboxError(`${failed} ${login}`);
+    if (!/toomanyrequests|too many requests|rate limit/i.test(problem)) {
+      const remedy = /denied|unauthorized|auth/i.test(problem) ? login : "Check the name and the network.";
+      throw new SandboxError(`${failed} ${remedy}`);
+    }
     const seconds = backoffSeconds[attempt];
-    if (seconds === undefined) throw new SandboxError(`${failed} ${login}`);
+    if (seconds === undefined) throw new OutageError(`${failed} ${login}`);
     notify?.(`${registryOf(image)} limits our pulls. Waiting ${seconds} s. ${login}`);
     await sleep(seconds * 1000, undefined, { signal });
   }
 }
 
 /** The engine answers 200 as soon as it starts, and reports a failure as a record in the stream. */
-async function pullOnce({ docker }: Engine, image: string, signal: AbortSignal): Promise<string | undefined> {
-  const options = { platform: "linux/amd64", authconfig: await loginFor(image), abortSignal: signal };
+async function pullOnce(
+  { docker }: Engine,
+  image: string,
+  authconfig: Login | undefined,
+  signal: AbortSignal,
+): Promise<string | undefined> {
+  const options = { platform: "linux/amd64", authconfig, abortSignal: signal };
   const stream = await docker.pull(qualified(image), options);
   let problem: string | undefined;
   for await (const line of createInterface({ input: stream })) problem ??= errorIn(line);
