@@ -53,8 +53,10 @@ async function runImport(path: string, flags: ImportFlags): Promise<void> {
     loadDataset: (name) => loadDataset(name, { cache: openCache(flags.cache), notify }),
     notify,
   });
-  const { arm, n, resolved, run } = imported;
-  if (flags.json) printJson(imported);
-  else
-    print(printable(`Imported ${arm} into ${run}: ${resolved} of ${n} resolved (${percent(resolved / n)}).`));
+  if (flags.json) return printJson(imported);
+  const { arm, n, resolved, run, with_rounds, with_tokens } = imported;
+  print(printable(`Imported ${arm} into ${run}.`));
+  print(
+    `${resolved} of ${n} resolved (${percent(resolved / n)}). ${with_rounds} have rounds and ${with_tokens} have tokens.`,
+  );
 }

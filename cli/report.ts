@@ -1,8 +1,8 @@
-import { type Command, InvalidArgumentError, Option } from "commander";
+import { type Command, Option } from "commander";
+import type { Prices } from "../records/prices.ts";
 import type { RenderOptions } from "../reports/render.ts";
 import type { ReportOptions } from "../reports/report.ts";
-import type { Prices } from "../reports/spending.ts";
-import { numberFrom } from "./flags.ts";
+import { numberFrom, prices } from "./flags.ts";
 import { notify, print } from "./terminal.ts";
 
 export interface AnalysisFlags {
@@ -66,14 +66,4 @@ async function report(names: string[], flags: ReportFlags): Promise<void> {
   print(renderReports(reports, { format, paper: flags.paper }));
   // The other formats carry their warnings.
   if (format === "csv") for (const warning of reports.flatMap((each) => each.warnings)) notify(warning);
-}
-
-function prices(text: string): Prices {
-  const [prompt, completion, cached, ...rest] = text
-    .split(",")
-    .map((part) => numberFrom(0)(part.replace("$", "")));
-  if (prompt !== undefined && completion !== undefined && rest.length === 0) {
-    return { prompt, completion, cached: cached ?? prompt };
-  }
-  throw new InvalidArgumentError("Expected two or three prices: prompt,completion[,cached].");
 }

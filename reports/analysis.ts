@@ -1,12 +1,12 @@
 import { InputError } from "../io/errors.ts";
 import { didYouMean } from "../io/suggest.ts";
 import { BASELINE } from "../records/arm.ts";
+import type { Prices } from "../records/prices.ts";
 import type { StoredRun } from "../records/read.ts";
 import type { Run, Setup } from "../records/run.ts";
 import { type ArmTrials, armsOf } from "./arms.ts";
 import { type Comparison, compareArms } from "./compare.ts";
 import { type ArmFigures, figuresOf } from "./figures.ts";
-import type { Prices } from "./spending.ts";
 import { incompleteness, warningsAbout } from "./warnings.ts";
 
 export const DEFAULT_MARGIN = 0.03;

@@ -1,10 +1,11 @@
 import type { ArmIdentity } from "../records/arm.ts";
 import { mean } from "../records/averages.ts";
+import type { Prices } from "../records/prices.ts";
 import { flagsOf, isGraded, type Trial } from "../records/trial.ts";
 import { type RetrievalSummary, summariseRetrieval } from "../retrievers/metrics.ts";
 import { type ArmTrials, compareText, groupBy, instanceMeans, notesOf, pairsOf } from "./arms.ts";
 import { isResolved, MEASURES } from "./measures.ts";
-import { type Prices, type Spending, spendingOf } from "./spending.ts";
+import { type Spending, spendingOf } from "./spending.ts";
 import { type Interval, meanInterval, rateInterval } from "./stats/intervals.ts";
 import { sum } from "./stats/moments.ts";
 

@@ -1,15 +1,9 @@
 import { mean } from "../records/averages.ts";
+import { type Prices, priceOf } from "../records/prices.ts";
 import { type Activity, isGraded, type Trial } from "../records/trial.ts";
 import { addCounts, type Tokens } from "../records/usage.ts";
 import { isResolved, MEASURES, type Measure } from "./measures.ts";
 import { sum } from "./stats/moments.ts";
-
-/** Per million tokens. */
-export interface Prices {
-  readonly prompt: number;
-  readonly completion: number;
-  readonly cached: number;
-}
 
 type Amount = number | null;
 type ByOutcome = Readonly<Record<"all" | "resolved" | "unresolved", Amount>>;
@@ -75,12 +69,9 @@ function uncached({ total, cached }: Tokens): Amount {
 }
 
 function costOf({ episode, retrieval }: Trial, prices: Prices): Amount {
-  const priced = ({ prompt, completion, cached }: Tokens): Amount => {
-    if (prompt === null || completion === null) return null;
-    const saved = (cached ?? 0) * (prices.prompt - prices.cached);
-    return (prompt * prices.prompt - saved + completion * prices.completion) / 1e6;
-  };
-  return episode && addCounts(priced(episode.tokens), retrieval ? priced(retrieval.tokens) : 0);
+  return (
+    episode && addCounts(priceOf(episode.tokens, prices), retrieval ? priceOf(retrieval.tokens, prices) : 0)
+  );
 }
 
 function activityOf(activities: readonly Activity[]): Spending["activity"] {

@@ -3,8 +3,9 @@ import { type ArmTrials, groupBy, instanceMeans } from "./arms.ts";
 import { hasErrors } from "./compare.ts";
 import { MEASURES, type Measure } from "./measures.ts";
 import { counted, hundredths } from "./numbers.ts";
-import { type Interval, percentileInterval, resampledSums } from "./stats/intervals.ts";
+import { type Interval, percentileInterval } from "./stats/intervals.ts";
 import { sum } from "./stats/moments.ts";
+import { RESAMPLES, resampledSums } from "./stats/resample.ts";
 
 const FEWEST_ARMS = 3;
 
@@ -53,6 +54,7 @@ export function findThreshold(arms: readonly ArmTrials[], baseline: ArmTrials): 
 /**
  * The largest set of arms that differ in what they list and in nothing else that costs tokens. An arm that
  * sometimes lists nothing is the baseline on those instances, which its precision does not show.
+ * A dial whose recall is fixed lies on another line than those whose recall follows their precision.
  */
 function comparableArms(arms: readonly ArmTrials[]): ArmTrials[] {
   const answering = arms.filter(({ trials }) => {
@@ -61,7 +63,7 @@ function comparableArms(arms: readonly ArmTrials[]): ArmTrials[] {
   });
   const largestAlike = (some: readonly ArmTrials[]): ArmTrials[] => {
     const groups = groupBy(some, ({ identity: { options } }) =>
-      canonicalJson([options.inject, options.budget]),
+      canonicalJson([options.inject, options.budget, options.recall]),
     );
     return [...groups.values()].sort((a, b) => b.length - a.length)[0] ?? [];
   };
@@ -84,7 +86,13 @@ function breakEven(arms: readonly ArmTrials[], baseline: ArmTrials, measure: Mea
   if (line.highest - line.lowest < 1e-9) return notIdentified("the arms all have the same precision");
   if (!Number.isFinite(line.slope)) return notIdentified("the baseline spent nothing");
 
-  const resampled = resampledSums(columns).map((sums) => fitLine(sums, n));
+  const sums = columns.map(resampledSums);
+  const resampled = Array.from({ length: RESAMPLES }, (_, at) =>
+    fitLine(
+      sums.map((column) => column[at] ?? 0),
+      n,
+    ),
+  );
   const intervalOf = (statistic: (line: Line) => number): Interval | null =>
     percentileInterval(resampled.map(statistic), n);
   const slope = intervalOf((each) => each.slope);

@@ -3,7 +3,7 @@ import { printable } from "../../io/text.ts";
 import type { Report } from "../report.ts";
 import { type BreakEven, ratioAt } from "../threshold.ts";
 import { describeSetup } from "../views/overview.ts";
-import { caveat, describeBreakEven, pointsOf } from "../views/threshold.ts";
+import { caveat, findings, pointsOf } from "../views/threshold.ts";
 import { type Html, html } from "./html.ts";
 import { type Coloured, colourChannel, GREY, legendLabel, plotFigure, SIZE } from "./plot.ts";
 
@@ -22,10 +22,10 @@ export async function thresholdSection(report: Report, coloured: Coloured): Prom
       plotFigure(`precision-${measure}`, specOf(report, measure, threshold[measure], coloured)),
     ),
   );
-  const findings = measures.map(
-    (measure) => html`In ${MEASURES[measure]}: <strong>${describeBreakEven(threshold[measure])}</strong>. `,
+  const sentences = findings(threshold).map(
+    ({ subject, finding }) => html`${subject}: <strong>${finding}</strong>. `,
   );
-  return html`<p>The precision at which retrieval breaks even. ${findings}</p>
+  return html`<p>${sentences}</p>
     <div class="plots">${plots}</div>
     <p class="quiet">Bars are 95% intervals. ${caveat(threshold)}</p>`;
 }

@@ -5,6 +5,7 @@ import type { Block, Document, Table } from "../document.ts";
 
 const WIDTH = 100;
 const NARROWEST_TEXT = 8;
+const RULE = "─";
 
 /** Plain text of at most 100 columns. Long labels wrap, and nothing is cut off. */
 export function toTerminal(document: Document): string {
@@ -29,13 +30,21 @@ function render(block: Block): string {
   }
 }
 
+/** Finds, by halving, the most room that the labels can have. */
 function fitted(table: Table): string {
-  for (let textWidth = WIDTH; ; ) {
-    const lines = layOut(table, textWidth);
-    const excess = (lines[0]?.length ?? 0) - WIDTH;
-    if (excess <= 0 || textWidth === NARROWEST_TEXT) return lines.map((line) => line.trimEnd()).join("\n");
-    textWidth = Math.max(NARROWEST_TEXT, textWidth - Math.ceil(excess / table.columns.length));
+  const fits = (lines: string[]): boolean =>
+    (lines.find((line) => line.startsWith(RULE))?.length ?? 0) <= WIDTH;
+  let lines = layOut(table, WIDTH);
+  if (!fits(lines)) {
+    let [low, high] = [NARROWEST_TEXT, WIDTH];
+    while (high - low > 1) {
+      const middle = (low + high) >> 1;
+      if (fits(layOut(table, middle))) low = middle;
+      else high = middle;
+    }
+    lines = layOut(table, low);
   }
+  return lines.map((line) => line.trimEnd()).join("\n");
 }
 
 const NO_BORDERS = Object.fromEntries(
@@ -60,7 +69,7 @@ function layOut({ columns, rows }: Table, textWidth: number): string[] {
   );
   const lines = grid.toString().split("\n");
   const headHeight = Math.max(...titles.map((title) => title.length));
-  return lines.toSpliced(headHeight, 0, "─".repeat(lines[0]?.length ?? 0));
+  return lines.toSpliced(headHeight, 0, RULE.repeat(lines[0]?.length ?? 0));
 }
 
 /** Breaks between an arm's options where it can, since a break inside 0.25 would read as 0.2. */
@@ -75,5 +84,7 @@ function wrapLabel(label: string, width: number): string {
 }
 
 function wrap(text: string, width: number): string {
-  return wrapAnsi(printable(text), width, { hard: true });
+  // Measuring wide characters is slow, and most text has none.
+  const plain = text.length <= width && /^[ -~]*$/.test(text);
+  return plain ? text.trim() : wrapAnsi(printable(text), width, { hard: true });
 }

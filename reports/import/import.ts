@@ -30,6 +30,9 @@ export interface Imported {
   readonly arm: string;
   readonly n: number;
   readonly resolved: number;
+  /** How many of the `n` came with each. A column that was not recognised shows here. */
+  readonly with_rounds: number;
+  readonly with_tokens: number;
 }
 
 /** Stores results that were made elsewhere as one arm of a run with no setup. Importing twice changes nothing. */
@@ -80,6 +83,8 @@ export async function importResults(request: ImportRequest): Promise<Imported> {
     arm: arm.label,
     n: results.length,
     resolved: results.filter((result) => result.resolved).length,
+    with_rounds: results.filter(({ rounds }) => rounds !== null).length,
+    with_tokens: results.filter(({ tokens }) => tokens.total !== null).length,
   };
 }
 

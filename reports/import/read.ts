@@ -38,6 +38,9 @@ const Lists = z.object({
 });
 export type Lists = z.infer<typeof Lists>;
 
+/** Also what the JSON reader has the better message for: a stray first line, a Git LFS pointer, an empty file. */
+const LIKE_JSON = /^(.*\n)?\s*\{|^\s*(\[\s*([{\]"]|$)|version https:|$)/;
+
 const WHAT = "results file";
 
 /** The content decides the format, not the name. */
@@ -49,7 +52,7 @@ export async function readResults(path: string): Promise<Results> {
   }
   if (magic === "PAR1") return tableOf(await readRows(path, WHAT), ",", path);
   const text = decodeText(bytes);
-  if (!/^\s*([{[]|version https:|$)/.test(text)) {
+  if (!LIKE_JSON.test(text)) {
     const { rows, thousands } = csvRows(text, path);
     return tableOf(rows, thousands, path);
   }

@@ -1,12 +1,7 @@
 import { normalQuantile } from "./distributions.ts";
-import {
-  FEWEST_INSTANCES,
-  type Interval,
-  meanInterval,
-  percentileInterval,
-  resampledSums,
-} from "./intervals.ts";
+import { FEWEST_INSTANCES, type Interval, meanInterval, percentileInterval } from "./intervals.ts";
 import { standardError, sum } from "./moments.ts";
+import { resampledSums } from "./resample.ts";
 import { ALPHA, holm, signFlip } from "./significance.ts";
 
 /** One instance's value in an arm and in its baseline. */
@@ -61,8 +56,8 @@ export function ratioOfMeans(pairs: readonly Pair[]): Effect | null {
   const means = meansOf(pairs);
   const { n, arm_mean, baseline_mean } = means;
   if (!(arm_mean > 0 && baseline_mean > 0)) return null;
-  const sums = resampledSums([pairs.map(([arm]) => arm), pairs.map(([, baseline]) => baseline)]);
-  const ratios = sums.map(([arm = 0, baseline = 0]) => arm / baseline);
+  const baselines = resampledSums(pairs.map(([, baseline]) => baseline));
+  const ratios = resampledSums(pairs.map(([arm]) => arm)).map((total, at) => total / (baselines[at] ?? 0));
   // The delta method: to first order, the ratio's logarithm moves as the mean of these does.
   const influences = pairs.map(([arm, baseline]) => arm / arm_mean - baseline / baseline_mean);
   return {
@@ -98,7 +93,8 @@ export function directionOf({ scale, interval, p_holm }: TestedEffect): -1 | 0 |
 }
 
 function detectable({ scale, standard_error, n }: Effect, alpha: number): number | null {
-  if (standard_error === null) return null;
+  // Even if every instance agrees, a sign-flip test cannot go below 2 / 2^n.
+  if (standard_error === null || 2 ** (1 - n) >= alpha) return null;
   const z = normalQuantile(1 - alpha / 2) + normalQuantile(0.8);
   if (scale === "ratio") return Math.expm1(z * standard_error);
   // A difference of d takes d * n discordant instances, which are noise of their own: d >= z * sqrt(d / n).

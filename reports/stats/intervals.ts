@@ -1,6 +1,6 @@
 import { normalCdf, normalQuantile, studentQuantile } from "./distributions.ts";
 import { standardError, sum } from "./moments.ts";
-import { randomBits } from "./random.ts";
+import { resampledSums } from "./resample.ts";
 
 /** A 95% confidence interval. */
 export type Interval = readonly [low: number, high: number];
@@ -8,7 +8,6 @@ export type Interval = readonly [low: number, high: number];
 /** Below this, resampling says nothing about the instances that were not drawn. */
 export const FEWEST_INSTANCES = 5;
 
-const RESAMPLES = 2000;
 const Z = normalQuantile(0.975);
 
 export function wilson(rate: number, n: number): Interval {
@@ -28,30 +27,11 @@ export function rateInterval(rates: readonly number[], trials: number): Interval
 }
 
 /**
- * The columns' sums in each bootstrap resample. A row is an instance, and is drawn with all of its columns,
- * which keeps the arms paired.
- */
-export function resampledSums(columns: readonly (readonly number[])[]): number[][] {
-  const n = columns[0]?.length ?? 0;
-  const packed = columns.map((column) => Float64Array.from(column));
-  const next = randomBits();
-  const rows = new Int32Array(n);
-  return Array.from({ length: RESAMPLES }, () => {
-    for (let i = 0; i < n; i++) rows[i] = next() * n * 2 ** -32;
-    return packed.map((column) => {
-      let total = 0;
-      for (let i = 0; i < n; i++) total += column[rows[i] ?? 0] ?? 0;
-      return total;
-    });
-  });
-}
-
-/**
  * The percentile interval of a statistic's resampled values, widened for a sample of `n` as a t interval is
  * (Hesterberg's expanded percentile interval, The American Statistician 69(4), 2015).
  * Null when the sample is too small, or the statistic has no finite value in too many resamples.
  */
-export function percentileInterval(values: readonly number[], n: number): Interval | null {
+export function percentileInterval(values: ArrayLike<number>, n: number): Interval | null {
   if (n < FEWEST_INSTANCES) return null;
   const tail = normalCdf(-Math.sqrt(n / (n - 1)) * studentQuantile(0.975, n - 1));
   const sorted = Float64Array.from(values).sort();
@@ -61,6 +41,6 @@ export function percentileInterval(values: readonly number[], n: number): Interv
 }
 
 export function meanInterval(values: readonly number[]): Interval | null {
-  const means = resampledSums([values]).map(([total = 0]) => total / values.length);
+  const means = resampledSums(values).map((total) => total / values.length);
   return percentileInterval(means, values.length);
 }

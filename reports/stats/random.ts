@@ -1,21 +1,15 @@
 /**
- * A seeded stream of 32-bit whole numbers (sfc32). Every resampling starts its own from a fixed seed, so the
- * same trials always give the same report.
+ * Fills `words` with one stretch of a fixed random sequence, from place `start` on. Every resampling reads
+ * the same sequence, so the same trials always give the same report.
+ *
+ * A word is the hash of its place (Wellons's triple32), which keeps the loop free of state, and fast.
  */
-export function randomBits(seed = 0): () => number {
-  const state = Int32Array.of(0x9e3779b9, 0x243f6a88, seed, 1);
-  const next = (): number => {
-    const b = state[1] ?? 0;
-    const c = state[2] ?? 0;
-    const counter = state[3] ?? 0;
-    const result = ((state[0] ?? 0) + b + counter) | 0;
-    state[0] = b ^ (b >>> 9);
-    state[1] = c + (c << 3);
-    state[2] = ((c << 21) | (c >>> 11)) + result;
-    state[3] = counter + 1;
-    return result >>> 0;
-  };
-  // Nearby seeds start out alike.
-  for (let warmUp = 0; warmUp < 16; warmUp++) next();
-  return next;
+export function fillRandom(words: Uint32Array, start: number): void {
+  for (let i = 0; i < words.length; i++) {
+    let x = (start + i + 1) | 0;
+    x = Math.imul(x ^ (x >>> 17), 0xed5ad4bb);
+    x = Math.imul(x ^ (x >>> 11), 0xac4c1b51);
+    x = Math.imul(x ^ (x >>> 15), 0x31848bab);
+    words[i] = x ^ (x >>> 14);
+  }
 }

@@ -1,6 +1,6 @@
 import { fairCoinCdf } from "./distributions.ts";
 import { sum } from "./moments.ts";
-import { randomBits } from "./random.ts";
+import { fillRandom } from "./random.ts";
 
 export const ALPHA = 0.05;
 
@@ -26,22 +26,12 @@ export function signFlip(differences: readonly number[]): number {
   }
   // A tie must count as one, whichever way its sum was rounded.
   const observed = Math.abs(sum(moved)) - 1e-12 * sum(sizes);
-  if (sizes.length <= MOST_ENUMERATED) {
-    const totals = signedSums(sizes);
-    return totals.filter((total) => Math.abs(total) >= observed).length / totals.length;
-  }
-  // One random byte flips eight signs, by looking their sum up.
-  const tables = Array.from({ length: Math.ceil(sizes.length / 8) }, (_, group) =>
-    signedSums(sizes.slice(group * 8, group * 8 + 8)),
-  );
-  const next = randomBits();
-  const totals = new Float64Array(RANDOM_FLIPS);
-  for (const table of tables) {
-    for (let flip = 0; flip < RANDOM_FLIPS; flip++) {
-      totals[flip] = (totals[flip] ?? 0) + (table[next() & (table.length - 1)] ?? 0);
-    }
-  }
-  return (totals.filter((total) => Math.abs(total) >= observed).length + 1) / (RANDOM_FLIPS + 1);
+  const exact = sizes.length <= MOST_ENUMERATED;
+  const totals = exact ? signedSums(sizes) : randomSignedSums(sizes);
+  let asExtreme = 0;
+  for (let i = 0; i < totals.length; i++) if (Math.abs(totals[i] ?? 0) >= observed) asExtreme++;
+  // The signs that were observed count as one of the random ones, so that p is never 0.
+  return exact ? asExtreme / totals.length : (asExtreme + 1) / (totals.length + 1);
 }
 
 /** Holm's adjusted p-values, in the order given. */
@@ -59,4 +49,19 @@ function signedSums(values: readonly number[]): Float64Array {
     for (let i = 0; i < known; i++) sums[known + i] = (sums[i] ?? 0) - 2 * value;
   });
   return sums;
+}
+
+/** One random byte flips eight signs, by looking their sum up. */
+function randomSignedSums(values: readonly number[]): Float64Array {
+  const totals = new Float64Array(RANDOM_FLIPS);
+  const words = new Uint32Array(Math.ceil(RANDOM_FLIPS / 4));
+  const bytes = new Uint8Array(words.buffer);
+  for (let group = 0; group * 8 < values.length; group++) {
+    const sums = signedSums(values.slice(group * 8, group * 8 + 8));
+    fillRandom(words, group * words.length);
+    for (let flip = 0; flip < totals.length; flip++) {
+      totals[flip] = (totals[flip] ?? 0) + (sums[(bytes[flip] ?? 0) & (sums.length - 1)] ?? 0);
+    }
+  }
+  return totals;
 }

@@ -31,10 +31,7 @@ export function threshold(report: Report): Block[] {
         ["rounds [95%]", ({ rounds }) => changeWithInterval(rounds)],
       ],
     ),
-    ...list([
-      `Break-even precision in net tokens: ${describeBreakEven(report.threshold.net_tokens)}.`,
-      `Break-even precision in rounds: ${describeBreakEven(report.threshold.rounds)}.`,
-    ]),
+    ...list(findings(report.threshold).map(({ subject, finding }) => `${subject}: ${finding}.`)),
     ...text(caveat(report.threshold)),
   ]);
 }
@@ -51,7 +48,17 @@ export function pointsOf(report: Report): Point[] {
     .sort((a, b) => a.precision - b.precision);
 }
 
-export function describeBreakEven(breakEven: BreakEven): string {
+/** One for each measure, or one for both when they say the same. */
+export function findings({ net_tokens, rounds }: Threshold): { subject: string; finding: string }[] {
+  const [inTokens, inRounds] = [describeBreakEven(net_tokens), describeBreakEven(rounds)];
+  if (inTokens === inRounds) return [{ subject: "Break-even precision", finding: inTokens }];
+  return [
+    { subject: "Break-even precision in net tokens", finding: inTokens },
+    { subject: "Break-even precision in rounds", finding: inRounds },
+  ];
+}
+
+function describeBreakEven(breakEven: BreakEven): string {
   if (!breakEven.identified) return `not identified, because ${breakEven.reason}`;
   return `${hundredths(breakEven.precision)} ${range(breakEven.interval, hundredths)}`;
 }
