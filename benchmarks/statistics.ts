@@ -1,11 +1,13 @@
 // Checks the intervals, the gate and the threshold against simulated runs whose truth is known.
 //   npx tsx benchmarks/statistics.ts [--simulations 1000] [--n 500] [--repeats 1] [--spread 0.6] [--noise 0.45]
+// Words after the flags, such as "gate", choose the checks whose titles hold them.
 import { parseArgs } from "node:util";
 import { coverage, gateResults, thresholds } from "../test/support/calibrate.ts";
 
 const DEFAULTS = { simulations: 1000, n: 500, repeats: 1, spread: 0.6, noise: 0.45 };
 const options = Object.fromEntries(Object.keys(DEFAULTS).map((name) => [name, { type: "string" as const }]));
-const given = Object.entries(parseArgs({ options }).values).map(([name, value]) => [name, Number(value)]);
+const { values, positionals } = parseArgs({ options, allowPositionals: true });
+const given = Object.entries(values).map(([name, value]) => [name, Number(value)]);
 const { simulations: count, ...simulation }: typeof DEFAULTS = { ...DEFAULTS, ...Object.fromEntries(given) };
 
 const CHECKS = {
@@ -19,6 +21,7 @@ const CHECKS = {
 
 console.log(`${count} simulations of ${JSON.stringify(simulation)}`);
 for (const [title, check] of Object.entries(CHECKS)) {
+  if (positionals.length && !positionals.some((word) => title.toLowerCase().includes(word))) continue;
   console.log(`\n${title}`);
   for (const [name, value] of Object.entries(check())) console.log(`  ${name}: ${value?.toFixed(3) ?? "-"}`);
 }

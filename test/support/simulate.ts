@@ -1,6 +1,6 @@
+import { createCipheriv } from "node:crypto";
 import type { StoredRun } from "../../records/read.ts";
 import type { Trial } from "../../records/trial.ts";
-import { randomBits } from "../../reports/stats/random.ts";
 import { type ArmFields, identityOf, instanceOf, runOf, trialOf } from "./runs.ts";
 
 // Made-up runs with a known truth, for checking the statistics. docs/statistics.md describes the model.
@@ -72,10 +72,16 @@ export function dialArms(atZero: number, atOne: number): SimulatedArm[] {
   }));
 }
 
+/** A stream of its own for each seed, which has nothing in common with the resampling that it checks. */
 function uniforms(seed: number): () => number {
-  // Offset, so that no simulation shares a stream with the resampling that it checks.
-  const next = randomBits(seed + 1_000_003);
-  return () => (next() + 0.5) / 2 ** 32;
+  const stream = createCipheriv("aes-128-ctr", Buffer.from(String(seed).padStart(16)), Buffer.alloc(16));
+  let block = Buffer.alloc(0);
+  let at = 0;
+  return () => {
+    if (at === block.length) [block, at] = [stream.update(Buffer.alloc(4096)), 0];
+    at += 4;
+    return (block.readUInt32LE(at - 4) + 0.5) / 2 ** 32;
+  };
 }
 
 function normal(uniform: () => number): number {

@@ -1,0 +1,97 @@
+import { describe, expect, it } from "vitest";
+import { gate } from "../../reports/gate.ts";
+import { FAULT, identityOf, instanceOf, runOf, SETUP, trialOf } from "../support/runs.ts";
+
+const night = (count, fields = () => ({}), run = {}) =>
+  runOf(
+    Array.from({ length: count }, (_, instance) =>
+      trialOf({ instance, arm: "bm25", resolved: true, files: ["gold.py"], ...fields(instance) }),
+    ),
+    run,
+  );
+const failed = ({ checks }) => checks.filter(({ result }) => result === "fail").map(({ metric }) => metric);
+
+describe("the gate", () => {
+  it("passes an unchanged run, and a better one", () => {
+    expect(gate(night(100), night(100)).result).toBe("pass");
+    expect(
+      gate(
+        night(100, () => ({ tokens: 500 })),
+        night(100),
+      ).result,
+    ).toBe("pass");
+  });
+
+  it("is inconclusive when a regression could hide in so few instances, and says what it could detect", () => {
+    const { result, checks } = gate(night(30), night(30));
+    expect(result).toBe("inconclusive");
+    expect(checks[0]).toMatchObject({
+      metric: "resolve_rate",
+      result: "inconclusive",
+      detectable: expect.closeTo(0.39, 2),
+    });
+    expect(gate(night(30), night(30), { rate: 0.2, cost: 0.15 }).result).toBe("pass");
+  });
+
+  it.each([
+    [["resolve_rate"], (at) => ({ resolved: at > 20 })],
+    [["net_tokens"], () => ({ tokens: 1200 })],
+    [["rounds"], () => ({ rounds: 12 })],
+    [["precision"], () => ({ files: ["gold.py", "x.py"] })],
+    [["recall"], () => ({ files: [] })],
+  ])("fails on %j", (metrics, change) => {
+    const outcome = gate(night(100, change), night(100));
+    expect([outcome.result, failed(outcome)]).toEqual(["fail", metrics]);
+  });
+
+  it("corrects across its checks", () => {
+    const { result, checks } = gate(
+      night(100, (at) => ({ resolved: at >= 6 })),
+      night(100),
+    );
+    expect(checks[0].p).toBeLessThan(0.05);
+    expect(result).toBe("inconclusive");
+  });
+
+  it("works on runs of retrieval alone", () => {
+    const lists = (files) => night(100, () => ({ files, outcome: null }), { kind: "retrieval" });
+    expect(gate(lists(["gold.py"]), lists(["gold.py"])).result).toBe("pass");
+    expect(failed(gate(lists(["x.py"]), lists(["gold.py"])))).toEqual(["precision", "recall"]);
+  });
+
+  it("does not judge while either run is incomplete", () => {
+    const broken = night(100, (at) => (at ? { tokens: 5000 } : FAULT));
+    for (const outcome of [gate(broken, night(100)), gate(night(100), broken)]) {
+      expect([outcome.result, failed(outcome)]).toEqual(["incomplete", []]);
+    }
+  });
+
+  it("matches arms by label, and says what changed and what it left out", () => {
+    const revised = night(3, () => ({ arm: { ...identityOf({ label: "bm25" }), revision: "2" } }));
+    const { notes } = gate(
+      runOf([...revised.trials, trialOf({ arm: "jina" })]),
+      runOf([...night(2).trials, trialOf({ arm: "old" })]),
+    );
+    expect(notes).toEqual([
+      'bm25: revision: "1" -> "2"; 1 instance in one run only (toy__gamma-2).',
+      "jina: new, so not checked.",
+      "old: in the earlier run only, so not checked.",
+    ]);
+  });
+
+  it.each([
+    [
+      "limits.max_rounds: 100 -> 50",
+      night(2, undefined, { setup: { ...SETUP, limits: { max_rounds: 50 } } }),
+    ],
+    ["kind: agent -> retrieval", night(2, undefined, { kind: "retrieval" })],
+    ["share no arm", night(2, () => ({ arm: "jina" }))],
+    ["share no instance", night(2, (at) => ({ instance: at + 10 }))],
+    [
+      "different versions of toy__alpha-0",
+      night(2, (at) => ({ instance: { ...instanceOf(at), hash: "other" } })),
+    ],
+  ])("refuses: %s", (reason, run) => {
+    expect(() => gate(run, night(2))).toThrow(reason);
+  });
+});
