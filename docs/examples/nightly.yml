@@ -1,0 +1,50 @@
+# Runs your retriever every night, and fails if it has regressed. See docs/dashboard.md.
+# It expects codegrep-bench among your repository's devDependencies.
+name: nightly retrieval benchmark
+
+on:
+  schedule:
+    - cron: "17 2 * * *"
+  workflow_dispatch:
+
+permissions:
+  contents: read
+
+jobs:
+  bench:
+    # Needs Docker, room for the images, and a route to your model server.
+    runs-on: self-hosted
+    timeout-minutes: 1200
+    env:
+      OPENAI_BASE_URL: ${{ vars.OPENAI_BASE_URL }}
+      OPENAI_API_KEY: ${{ secrets.OPENAI_API_KEY }}
+      # Outside the workspace, so that runs outlive the job.
+      RUNS: /srv/bench/runs
+      # Running the job again resumes this run.
+      RUN: nightly-${{ github.run_number }}
+      # The name of the run to hold the line at. Until you set it, each night is only recorded.
+      ACCEPTED: ${{ vars.BENCH_ACCEPTED_RUN }}
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-node@v4
+        with:
+          node-version: 20
+      - run: npm ci
+
+      - name: Run
+        run: >
+          npx --no-install bench run --dataset tuning --runs "$RUNS" --name "$RUN"
+          --retriever module:path=./retriever.ts:label=ours
+
+      - name: Gate
+        if: env.ACCEPTED != ''
+        run: npx --no-install bench gate "$RUN" --against "$ACCEPTED" --runs "$RUNS" --summary "$GITHUB_STEP_SUMMARY"
+
+      - name: Dashboard
+        if: ${{ !cancelled() }}
+        run: npx --no-install bench dashboard --runs "$RUNS" --out dashboard
+      - uses: actions/upload-artifact@v4
+        if: ${{ !cancelled() }}
+        with:
+          name: dashboard
+          path: dashboard
