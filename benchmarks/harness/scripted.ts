@@ -19,13 +19,18 @@ export interface ScriptedReply {
 /** Gets the task prompt and the number of replies so far. "fail" answers 503, and "drop" hangs up. */
 export type Script = (prompt: string, round: number) => ScriptedReply | "fail" | "drop";
 
-export async function serveScript(script: Script): Promise<{ baseUrl: string; close(): void }> {
+/** `before` may hold a reply back. It gets the caller's API key. */
+export async function serveScript(
+  script: Script,
+  before?: (key: string, round: number) => Promise<void>,
+): Promise<{ baseUrl: string; close(): void }> {
   const server = createServer(async (request, response) => {
     if (request.method === "GET") return void response.end(JSON.stringify({ data: [{ id: "scripted" }] }));
     const body = (await json(request).catch(() => undefined)) as ChatRequest | undefined;
     if (!body) return;
     const [, task] = body.messages;
     const round = body.messages.filter(({ role }) => role === "assistant").length;
+    if (task) await before?.(request.headers.authorization?.replace("Bearer ", "") ?? "", round);
     // A request with no task is the check before a run, or a ping during an outage.
     const reply = task
       ? script(textOf(task), round)

@@ -6,23 +6,14 @@ import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 import { Redis } from "ioredis";
-import { loadDataset } from "../../instances/dataset.ts";
-import { openCache } from "../../io/cache.ts";
 import { draw } from "../../io/hash.ts";
 import { packageFile } from "../../io/package.ts";
 import { readRun, trialDir } from "../../records/read.ts";
 import { differences } from "../../records/run.ts";
 import { keyOf, trialId } from "../../records/trial.ts";
 import { startQueueServer } from "../../test/support/valkey.ts";
-import { type Call, serveScriptedModel } from "./scripted-model.ts";
-
-export interface Scenario {
-  readonly dataset: string;
-  readonly repos?: string;
-  readonly n: number;
-  readonly arms: string;
-  readonly seed: number;
-}
+import { serveScript } from "../harness/scripted.ts";
+import { sampleWorkload } from "../harness/workload.ts";
 
 export interface Findings {
   readonly trials: number;
@@ -36,17 +27,18 @@ export interface Findings {
 }
 
 /**
- * Runs the scenario on one machine, and again on two workers that share no folder or key. One worker is killed
+ * Runs four arms on one machine, and again on two workers that share no folder or key. One worker is killed
  * in the middle of an episode, with another of that instance saved. Then the coordinator is killed in the
  * middle of an episode of the other worker, which finishes it alone, and is started again.
  */
-export async function runScenario({ dataset, repos, n, arms, seed }: Scenario): Promise<Findings> {
+export async function runScenario(instances: number, seed: number): Promise<Findings> {
   const root = mkdtempSync(join(tmpdir(), "two-workers-"));
-  const { instances } = await loadDataset(dataset, { cache: openCache(join(root, "cache")) });
+  const workload = await sampleWorkload(root, instances);
   const killed: string[] = [];
   const episodes = new Map<string, number>();
   const processes = new Map<string, ChildProcess>();
-  const victimsLast = draw(seed, "worker") < 0.5 ? 2 : 4;
+  // The second, third or fourth arm of its first instance.
+  const victimsLast = 2 + Math.floor(3 * draw(seed, "victim"));
   const { promise: victimDied, resolve: onVictimDied } = deferred();
 
   async function kill(name: string): Promise<void> {
@@ -54,7 +46,7 @@ export async function runScenario({ dataset, repos, n, arms, seed }: Scenario): 
     if (child?.kill("SIGKILL")) killed.push(name);
     if (child) await once(child, "exit");
   }
-  async function onCall({ key, round }: Call): Promise<void> {
+  async function onCall(key: string, round: number): Promise<void> {
     if (round === 0) episodes.set(key, (episodes.get(key) ?? 0) + 1);
     if (key === "victim" && round === 1 && episodes.get(key) === victimsLast) {
       await kill("victim").then(onVictimDied);
@@ -62,13 +54,13 @@ export async function runScenario({ dataset, repos, n, arms, seed }: Scenario): 
     if (key !== "survivor" || round !== 1) return;
     // Held back, so that it cannot finish the run before the others are killed.
     await victimDied;
-    if (!processes.get("coordinator")?.killed && killed.length === 1) await kill("coordinator");
+    if (killed.length === 1) await kill("coordinator");
   }
 
-  const model = await serveScriptedModel(instances, seed, onCall);
+  const model = await serveScript(workload.script, onCall);
   const server = await startQueueServer();
   const redis = new Redis(server.url);
-  const machine = ["--sandbox", "local", "--base-url", model.baseUrl, ...(repos ? ["--repos", repos] : [])];
+  const machine = ["--sandbox", "local", "--base-url", model.baseUrl];
   async function start(name: string, args: readonly string[]): Promise<void> {
     const cwd = join(root, name);
     mkdirSync(cwd, { recursive: true });
@@ -80,17 +72,7 @@ export async function runScenario({ dataset, repos, n, arms, seed }: Scenario): 
     if (code !== 0 && !child.killed) throw new Error(`${name} ended with ${code}:\n${log}`);
   }
 
-  const run = [
-    "run",
-    "--name",
-    "run",
-    "--dataset",
-    dataset,
-    "--retriever",
-    arms,
-    `--n=${n}`,
-    `--seed=${seed}`,
-  ];
+  const run = ["run", "--name", "run", ...workload.args, `--seed=${seed}`];
   const queued = [...run, "--queue", server.url, "--worker-timeout", "6"];
   const worker = ["worker", "--queue", server.url, "--concurrency"];
   try {

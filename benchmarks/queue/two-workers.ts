@@ -2,21 +2,19 @@
 // It needs valkey-server or redis-server on PATH, and a build. Exits 1 if any record differs, or if an episode
 // other than the interrupted one is paid for again.
 //
-//   npx tsx benchmarks/queue/two-workers.ts [--n 8] [--seed 0]
+//   npx tsx benchmarks/queue/two-workers.ts [--n 10] [--seed 0]
 import { execFileSync } from "node:child_process";
 import { parseArgs } from "node:util";
 import { QUEUE_SERVER } from "../../test/support/valkey.ts";
 import { runScenario } from "./scenario.ts";
 
 const { values } = parseArgs({
-  options: { n: { type: "string", default: "8" }, seed: { type: "string", default: "0" } },
+  options: { n: { type: "string", default: "10" }, seed: { type: "string", default: "0" } },
 });
-const { trials, resolved, killed, differences, episodesRepeated, keysLeft } = await runScenario({
-  dataset: "sample",
-  arms: "bm25,oracle,oracle:inject=snippets",
-  n: Number(values.n),
-  seed: Number(values.seed),
-});
+const { trials, resolved, killed, differences, episodesRepeated, keysLeft } = await runScenario(
+  Math.max(2, Number(values.n)),
+  Number(values.seed),
+);
 
 console.log(
   `${

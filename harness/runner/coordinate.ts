@@ -28,7 +28,7 @@ export interface Coordinated {
 }
 
 /** So many errors in a row have one cause, and more trials would only meet it too. */
-const MAX_ERRORS_IN_A_ROW = 12;
+export const MAX_ERRORS_IN_A_ROW = 12;
 
 /** Hands the open trials to a scheduler, and is the one writer of what comes back. */
 export async function coordinate(

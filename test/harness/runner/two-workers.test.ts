@@ -1,10 +1,10 @@
 import { expect, test } from "vitest";
 import { runScenario } from "../../../benchmarks/queue/scenario.ts";
-import { describeWithQueue, toyDataset } from "../../support/queue.ts";
+import { describeWithQueue } from "../../support/queue.ts";
 
 describeWithQueue("two workers", () => {
   test("give one machine's records, though one is killed mid-trial and the coordinator is restarted", async () => {
-    const findings = await runScenario({ ...toyDataset(10), n: 10, arms: "oracle", seed: 1 });
+    const findings = await runScenario(5, 1);
     expect(findings).toMatchObject({
       trials: 20,
       killed: ["victim", "coordinator"],
