@@ -1,4 +1,4 @@
-import { type Bag, hashTerm } from "./terms.ts";
+import { type Bag, hashTerm, LARGEST_COUNT } from "./terms.ts";
 
 /** How often a query's terms occur in some documents: all that BM25 needs to know of them. */
 export interface Tally {
@@ -101,7 +101,7 @@ function scan(
       const term = (slots[slot] as number) - 1;
       // Equal hashes cancel, and leave the count.
       const count = ((postings[at + 1] as number) ^ (hashes[2 * term + 1] as number)) >>> 0;
-      if (hashes[2 * term] !== first || count > 0xffff) continue;
+      if (hashes[2 * term] !== first || count > LARGEST_COUNT) continue;
       if (counts[term] === 0) found.push(term);
       (counts[term] as number) += count;
       break;

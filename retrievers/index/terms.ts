@@ -2,16 +2,12 @@ import { identifierTerms } from "./identifiers.ts";
 import { luceneTerms } from "./lucene.ts";
 
 /**
- * `run` finds stretches of text that no term crosses. It is far quicker than `terms`, which then sees each
- * distinct run only once. Raise `version` when the terms, the splitter of definitions or the stored form change.
+ * `joiners` are the ASCII marks that can stand inside a term, besides the underscore.
+ * Raise `version` when the terms, the splitter of definitions or the stored form change.
  */
 export const ANALYSERS = {
-  lucene: {
-    version: 1,
-    terms: luceneTerms,
-    run: /[\w\u0080-\uffff]+(?:[.:',;][\w\u0080-\uffff]+)*/g,
-  },
-  identifiers: { version: 1, terms: identifierTerms, run: /[\w\u0080-\uffff]+/g },
+  lucene: { version: 1, terms: luceneTerms, joiners: ".:',;" },
+  identifiers: { version: 1, terms: identifierTerms, joiners: "" },
 };
 export type Analyser = keyof typeof ANALYSERS;
 
@@ -28,30 +24,12 @@ export interface Bag {
   readonly length: number;
 }
 
-const LARGEST_COUNT = 0xffff;
+export const LARGEST_COUNT = 0xffff;
 
-interface Term {
-  readonly hash: readonly [number, number];
-  /** In the text being counted. */
-  count: number;
-}
-
-interface Memo {
-  readonly runs: Map<string, Term[]>;
-  readonly terms: Map<string, Term>;
-  readonly names: Map<string, Bag>;
-}
-
-const memos = new Map<Analyser, Memo>();
-const MOST_MEMOISED = 300_000;
-
-function memoOf(analyser: Analyser): Memo {
-  let memo = memos.get(analyser);
-  if (!memo || memo.runs.size > MOST_MEMOISED) {
-    memo = { runs: new Map(), terms: new Map(), names: new Map() };
-    memos.set(analyser, memo);
-  }
-  return memo;
+export function bagOf(text: string, analyser: Analyser): Bag {
+  const postings: number[] = [];
+  const length = countTerms(Buffer.from(text), analyser, postings);
+  return { postings: new Uint32Array(postings), from: 0, to: postings.length, length };
 }
 
 /** For a short text that recurs in every snapshot, such as a path. */
@@ -65,48 +43,110 @@ export function bagOfName(name: string, analyser: Analyser): Bag {
   return bag;
 }
 
-export function bagOf(text: string, analyser: Analyser): Bag {
+/**
+ * Appends the postings of some UTF-8 text, and returns its length in terms. Analysers are slow, so this cuts the
+ * bytes into runs that no term crosses, and an analyser sees each distinct run only once.
+ */
+export function countTerms(bytes: Buffer, analyser: Analyser, postings: number[]): number {
   const memo = memoOf(analyser);
+  const { roles, runs } = memo;
   const found: Term[] = [];
   let length = 0;
-  for (const run of text.match(ANALYSERS[analyser].run) ?? []) {
-    let terms = memo.runs.get(run);
-    if (!terms) {
-      // A match is a view of the whole text, which the memo would keep alive.
-      const copy = Buffer.from(run).toString();
-      terms = intern(ANALYSERS[analyser].terms(copy), memo.terms);
-      memo.runs.set(copy, terms);
+  for (let at = 0; at < bytes.length; at++) {
+    if (roles[bytes[at] as number] !== WORD) continue;
+    const start = at;
+    let key = SEED;
+    let check = SEED;
+    for (; at < bytes.length; at++) {
+      const byte = bytes[at] as number;
+      const role = roles[byte];
+      if (role !== WORD && (role !== JOINER || roles[bytes[at + 1] ?? 0] !== WORD)) break;
+      key = mixFirst(key, byte);
+      check = mixSecond(check, byte);
     }
-    for (const term of terms) if (term.count++ === 0) found.push(term);
-    length += terms.length;
+    // Small integers are the keys that a Map is quickest with. The second hash tells equal keys apart.
+    key >>>= 2;
+    let run = runs.get(key);
+    while (run && run.check !== check) run = runs.get(++key);
+    if (!run) {
+      run = { check, terms: intern(ANALYSERS[analyser].terms(bytes.toString("utf8", start, at)), memo) };
+      runs.set(key, run);
+    }
+    for (const term of run.terms) if (term.count++ === 0) found.push(term);
+    length += run.terms.length;
   }
-  const postings: number[] = [];
   for (const term of found) {
     for (; term.count > 0; term.count = Math.max(0, term.count - LARGEST_COUNT)) {
-      postings.push(term.hash[0], term.hash[1] | Math.min(term.count, LARGEST_COUNT));
+      postings.push(term.first, term.second | Math.min(term.count, LARGEST_COUNT));
     }
   }
-  return { postings: new Uint32Array(postings), from: 0, to: postings.length, length };
+  return length;
 }
 
-function intern(names: string[], known: Map<string, Term>): Term[] {
-  return names.map((name) => {
-    const term = known.get(name) ?? { hash: hashTerm(name), count: 0 };
-    known.set(name, term);
-    return term;
-  });
-}
-
-/** The two words of a term's posting, with a count of 0. Each half is a multiply-and-shift hash of its own. */
+/** The two words of a term's posting, with a count of 0. */
 export function hashTerm(term: string): [number, number] {
-  let first = 0x811c9dc5;
-  let second = term.length;
+  let [first, second] = [SEED, term.length];
   for (let at = 0; at < term.length; at++) {
-    const code = term.charCodeAt(at);
-    first = Math.imul(first ^ code, 0x9e3779b1);
-    first ^= first >>> 15;
-    second = Math.imul(second ^ code, 0x85ebca6b);
-    second ^= second >>> 13;
+    first = mixFirst(first, term.charCodeAt(at));
+    second = mixSecond(second, term.charCodeAt(at));
   }
   return [first, Math.imul(second, 0xc2b2ae35) & ~LARGEST_COUNT];
+}
+
+const SEED = 0x811c9dc5 | 0;
+
+function mixFirst(hash: number, code: number): number {
+  const product = Math.imul(hash ^ code, 0x9e3779b1);
+  return product ^ (product >>> 15);
+}
+
+function mixSecond(hash: number, code: number): number {
+  const product = Math.imul(hash ^ code, 0x85ebca6b);
+  return product ^ (product >>> 13);
+}
+
+interface Term {
+  readonly first: number;
+  readonly second: number;
+  /** In the text being counted. */
+  count: number;
+}
+
+const [GAP, WORD, JOINER] = [0, 1, 2];
+
+interface Memo {
+  /** By byte. */
+  readonly roles: Uint8Array;
+  readonly runs: Map<number, { readonly check: number; readonly terms: readonly Term[] }>;
+  readonly terms: Map<string, Term>;
+  readonly names: Map<string, Bag>;
+}
+
+const memos = new Map<Analyser, Memo>();
+const MOST_MEMOISED = 400_000;
+
+function memoOf(analyser: Analyser): Memo {
+  let memo = memos.get(analyser);
+  if (!memo || memo.runs.size > MOST_MEMOISED) {
+    const roles = Uint8Array.from({ length: 256 }, (_, byte) => {
+      const character = String.fromCharCode(byte);
+      if (byte >= 0x80 || /\w/.test(character)) return WORD;
+      return ANALYSERS[analyser].joiners.includes(character) ? JOINER : GAP;
+    });
+    memo = { roles, runs: new Map(), terms: new Map(), names: new Map() };
+    memos.set(analyser, memo);
+  }
+  return memo;
+}
+
+function intern(names: readonly string[], { terms }: Memo): Term[] {
+  return names.map((name) => {
+    let term = terms.get(name);
+    if (!term) {
+      const [first, second] = hashTerm(name);
+      term = { first, second, count: 0 };
+      terms.set(name, term);
+    }
+    return term;
+  });
 }

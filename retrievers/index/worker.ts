@@ -1,7 +1,7 @@
 import { isAscii } from "node:buffer";
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import { type Definition, splitDefinitions } from "../definitions.ts";
-import { type Analyser, bagOf } from "./terms.ts";
+import { type Analyser, countTerms } from "./terms.ts";
 
 // The two heavy steps of indexing, as pure functions that any thread can run. They return a few long columns,
 // which cross between threads far faster than many small objects.
@@ -32,13 +32,9 @@ export function outline(batch: Batch): Outline[] {
       end = ascii ? end + text.length : skipLines(bytes, end, lines[at] ?? 0);
       return end;
     });
-    const keys = pieces.map(({ kind, name }, at) => {
-      const hash = createHash("sha256").update(`${kind} ${name}\n`);
-      return hash
-        .update(bytes.subarray(ends[at - 1] ?? 0, ends[at]))
-        .digest("base64")
-        .slice(0, 16);
-    });
+    const keys = pieces.map(({ kind, name, text }) =>
+      hash("sha256", `${kind} ${name}\n${text}`, "base64").slice(0, 16),
+    );
     return {
       keys,
       kinds: pieces.map(({ kind }) => kind),
@@ -63,15 +59,15 @@ export interface Bags {
 }
 
 export function count(batch: Batch & { readonly analyser: Analyser }): Bags {
-  const bags = textsOf(batch).map((bytes) => bagOf(bytes.toString(), batch.analyser));
-  const sizes = bags.map((bag) => bag.postings.length);
-  const postings = new Uint32Array(sizes.reduce((sum, size) => sum + size, 0));
-  let at = 0;
-  for (const bag of bags) {
-    postings.set(bag.postings, at);
-    at += bag.postings.length;
-  }
-  return { postings, sizes, lengths: bags.map((bag) => bag.length) };
+  const postings: number[] = [];
+  const sizes: number[] = [];
+  const lengths = textsOf(batch).map((bytes) => {
+    const before = postings.length;
+    const length = countTerms(bytes, batch.analyser, postings);
+    sizes.push(postings.length - before);
+    return length;
+  });
+  return { postings: new Uint32Array(postings), sizes, lengths };
 }
 
 function textsOf({ bytes, ends }: Batch): Buffer[] {

@@ -1,8 +1,9 @@
 import { z } from "zod";
+import type { Task } from "../../instances/instance.ts";
 import type { Cache } from "../../io/cache.ts";
 import { hashOf } from "../../io/hash.ts";
 import type { Candidate, Query, RetrieverKind } from "../retriever.ts";
-import { gatherEvidence, SIGNALS, type Signals } from "./evidence.ts";
+import { type Evidence, gatherEvidence, SIGNALS, type Signals } from "./evidence.ts";
 import { FITTED } from "./fitted.ts";
 import { probabilitiesOf, SIGNAL_NAMES } from "./model.ts";
 
@@ -37,7 +38,7 @@ export const lexical: RetrieverKind<z.infer<typeof Options>> = {
 
 /** Files by probability, each at its best definition: the shortlist, and the rest if it has fewer than `least`. */
 export async function rankFiles(query: Query, cache: Cache, least: number): Promise<Candidate[]> {
-  const { shortlist, rest } = await gatherEvidence(query, cache);
+  const { shortlist, rest } = await evidenceFor(query, cache);
   const rivals = shortlist.map(({ signals }) => signals);
   const probabilities = probabilitiesOf(rivals, FITTED.weights);
   const ranking = shortlist
@@ -48,6 +49,18 @@ export async function rankFiles(query: Query, cache: Cache, least: number): Prom
     }))
     .sort((a, b) => b.score - a.score);
   return ranking.length >= least ? ranking : [...ranking, ...rest().map((place) => ({ ...place, score: 0 }))];
+}
+
+/** The arms of one instance ask at about the same time, and `dial` alone is five of them. */
+const recent = new Map<Task, Promise<Evidence>>();
+const MOST_RECENT = 32;
+
+function evidenceFor(query: Query, cache: Cache): Promise<Evidence> {
+  const evidence = recent.get(query.task) ?? gatherEvidence(query, cache);
+  recent.set(query.task, evidence);
+  evidence.catch(() => recent.delete(query.task));
+  for (const task of [...recent.keys()].slice(0, -MOST_RECENT)) recent.delete(task);
+  return evidence;
 }
 
 /** The signals that lift a file most above the average of the shortlist, in log odds. */
