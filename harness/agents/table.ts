@@ -5,6 +5,7 @@ import type { Agent, AgentKind } from "./agent.ts";
 
 const AGENTS: Readonly<Record<string, () => Promise<AgentKind>>> = {
   codeact: async () => (await import("./codeact/agent.ts")).codeact,
+  agentless: async () => (await import("./agentless/agent.ts")).agentless,
   gold: async () => (await import("./gold.ts")).gold,
 };
 

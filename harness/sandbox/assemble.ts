@@ -59,6 +59,17 @@ export async function checkInterpreter(sandbox: Sandbox, signal: AbortSignal): P
   }
 }
 
+/** Uploads a file of our own that has no reason to be refused. */
+export async function mustWrite(
+  sandbox: Sandbox,
+  path: string,
+  data: string | Uint8Array,
+  signal: AbortSignal,
+): Promise<void> {
+  const problem = await sandbox.write(path, Buffer.from(data), signal);
+  if (problem) throw new SandboxError(`Could not upload ${path}: ${problem}`);
+}
+
 function sandboxOn(machine: Machine): Sandbox {
   const shell = openShell(machine, machine.imageDigest === null ? "" : SHELL_PRELUDE);
   const quoted = (path: string): string => shellQuote(machine.inward(path));

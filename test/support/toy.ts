@@ -35,9 +35,9 @@ export const STALE_FIX = diffOf("lib.py", "def triple(y):\n    return y\n", FIXE
 /** Leaves the bug, and runs the given Python when the library is imported. */
 export const onImport = (code) => diffOf("lib.py", BUGGY, `${code}\n${BUGGY}`);
 
-export function toyProject() {
+export function toyProject(more = {}) {
   const files = { "runner.py": RUNNER, "lib.py": BUGGY, "tests/lib.py": OLD_TESTS, "tox.ini": "[tox]\n" };
-  const { reposDir, repo, commits } = toyRepository(files);
+  const { reposDir, repo, commits } = toyRepository({ ...files, ...more });
   /** A data set's row. `recipe` changes how it is tested, and other fields replace its columns. */
   const row = ({
     recipe = {},

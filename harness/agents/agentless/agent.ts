@@ -1,0 +1,112 @@
+import { z } from "zod";
+import type { StopReason } from "../../../records/trial.ts";
+import type { AgentKind, Assignment } from "../agent.ts";
+import type { Files } from "./edits.ts";
+import { gatherEvidence, testChange } from "./evidence.ts";
+import { openLab } from "./lab.ts";
+import { localise } from "./localise.ts";
+import { PROMPTS } from "./prompts.ts";
+import { repair } from "./repair.ts";
+import { byVote, rerank, type Tested } from "./rerank.ts";
+import { openSampler } from "./sampler.ts";
+import { openWorkspace } from "./workspace.ts";
+
+const Options = z.object({
+  samples: z.coerce.number().int().min(1).max(1000).default(1),
+  /** How many reproduction scripts to sample. As many as `samples` by default. */
+  tests: z.coerce.number().int().min(0).max(1000).optional(),
+  /** The run's own for one sample, and 1 for several. */
+  temperature: z.coerce.number().min(0).max(2).optional(),
+  max_tokens: z.coerce.number().int().min(1).default(4096),
+});
+type Options = z.infer<typeof Options>;
+
+/** Agentless Mini, the pipeline of SWE-RL (Wei et al., 2025): localise, repair, and among several samples test and rerank. */
+export const agentless: AgentKind<Options> = {
+  options: Options,
+  create(options) {
+    const { samples, tests = samples } = options;
+    return {
+      version: "1",
+      prompts: PROMPTS,
+      needs: "chat",
+      plannedRounds: 2 * samples + (samples > 1 ? 1 + tests : 0),
+      run: (assignment, signal) => run(options, assignment, signal),
+    };
+  },
+};
+
+const MAX_FILE_TOKENS = 60_000;
+/** There is no tokenizer here. Python code has about four, so this errs on the safe side. */
+const CHARACTERS_PER_TOKEN = 3.5;
+
+async function run(options: Options, assignment: Assignment, signal: AbortSignal): Promise<StopReason> {
+  const { samples, tests = samples, temperature = samples > 1 ? 1 : undefined, max_tokens } = options;
+  const { task } = assignment;
+  const sampler = openSampler(assignment, { temperature, max_tokens }, signal);
+  const workspace = openWorkspace(assignment.sandbox, signal);
+  const maxCharacters = roomForFiles(assignment, max_tokens);
+  const pythonFiles = await workspace.pythonFiles();
+
+  const retrieved = await workspace.read(assignment.files);
+  const lists = retrieved.size
+    ? [[...retrieved.keys()]]
+    : await localise(sampler, task, pythonFiles, samples);
+  const originals = retrieved.size ? retrieved : await workspace.read(lists.flat());
+
+  const changes = await repair(sampler, task, { samples, lists, originals, maxCharacters });
+  if (changes.length === 0) return sampler.refusal() ?? "format_errors";
+  const keys = await workspace.keysOf(changes, originals);
+  const candidates = changes
+    .map((change, index) => ({ change, key: keys[index] ?? "broken" }))
+    .filter(({ key }) => key !== "broken" && key !== "empty");
+
+  // The vote's winner goes in at once, so that a trial that runs out of time in the tests still has a patch.
+  const distinct = byVote(candidates);
+  const favourite: Files = distinct[0]?.change ?? new Map();
+  await workspace.write(favourite);
+
+  if (distinct.length > 1) {
+    const lab = await openLab(assignment, workspace, signal);
+    const editedFiles = distinct.flatMap(({ change }) => [...change.keys()]);
+    const evidence = await gatherEvidence(sampler, workspace, lab, {
+      pythonFiles,
+      editedFiles,
+      scripts: tests,
+      maxCharacters,
+    });
+    const results = new Map<string, Omit<Tested, "key">>();
+    for (const { key, change } of distinct) results.set(key, await testChange(lab, change, evidence));
+    const tested = candidates.map((each) => ({
+      ...each,
+      regressions: null,
+      resolves: [],
+      ...results.get(each.key),
+    }));
+    const chosen = rerank(tested);
+    const undone = [...originals].filter(([path]) => favourite.has(path));
+    await workspace.write(new Map([...undone, ...(chosen?.change ?? [])]));
+    assignment.note({
+      rerank: {
+        test_files: evidence.testFiles,
+        regression_tests: evidence.passing.size,
+        reproduction_tests: evidence.scripts.length,
+        samples: tested.map((each) => ({
+          key: each.key.slice(0, 8),
+          regressions: each.regressions,
+          resolves: each.resolves,
+          chosen: each === chosen,
+        })),
+      },
+    });
+  }
+  const refusal = sampler.refusal();
+  return refusal === undefined || refusal === "context_overflow" ? "finished" : refusal;
+}
+
+/** In characters: the paper's allowance, or what the model's context leaves beside the issue and the reply. */
+function roomForFiles({ task, contextLimit }: Assignment, replyTokens: number): number {
+  const left = ((contextLimit ?? Infinity) - replyTokens) * CHARACTERS_PER_TOKEN;
+  const room = left - PROMPTS.repair.length - task.problem_statement.length;
+  return Math.max(0, Math.min(MAX_FILE_TOKENS * CHARACTERS_PER_TOKEN, room));
+}

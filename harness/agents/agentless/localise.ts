@@ -1,0 +1,53 @@
+import type { Task } from "../../../instances/instance.ts";
+import { draw } from "../../../io/hash.ts";
+import { PROMPTS } from "./prompts.ts";
+import { type Question, type Sampler, shuffled } from "./sampler.ts";
+
+const MAX_FILES = 5;
+
+/** The distinct lists of files that the model would edit. Several samples each see the tree a little differently. */
+export async function localise(
+  sampler: Sampler,
+  task: Task,
+  paths: readonly string[],
+  samples: number,
+): Promise<string[][]> {
+  // In pytest's own repository, names that start with "test" are the subject.
+  const shown = task.repo === "pytest-dev/pytest" ? paths : paths.filter((path) => !/(^|\/)test/.test(path));
+  const questions = Array.from({ length: samples }, (_, sample) => {
+    if (samples === 1) return pickFrom(shown, MAX_FILES);
+    const key = `${task.instance_id}/localise/${sample}`;
+    const count = 2 + Math.floor(draw(key, "count") * (MAX_FILES - 1));
+    return pickFrom(shuffled(shown, key), count, draw(key, "indent") < 0.5 ? 2 : 4);
+  });
+  const lists = await sampler.ask(PROMPTS.localise, questions);
+  return [...new Map(lists.map((list) => [list.join("\n"), list])).values()];
+}
+
+/** Shows a tree, and keeps the lines of the reply that are paths in it. */
+export function pickFrom(paths: readonly string[], count: number, indent = 4): Question<string[]> {
+  const real = new Set(paths);
+  return {
+    values: { tree: treeOf(paths, " ".repeat(indent)).join("\n"), count: String(count) },
+    read(reply) {
+      const named = new Set(reply.split("\n").map((line) => line.trim()));
+      const list = [...named].filter((line) => real.has(line)).slice(0, count);
+      return list.length ? list : undefined;
+    },
+  };
+}
+
+/** Entries keep the order in which the paths first name them. */
+function treeOf(paths: readonly string[], indent: string): string[] {
+  const entries = new Map<string, string[]>();
+  for (const path of paths) {
+    const name = path.slice(0, path.indexOf("/") + 1) || path;
+    const inside = entries.get(name) ?? [];
+    if (name !== path) inside.push(path.slice(name.length));
+    entries.set(name, inside);
+  }
+  return [...entries].flatMap(([name, inside]) => [
+    name,
+    ...treeOf(inside, indent).map((line) => indent + line),
+  ]);
+}

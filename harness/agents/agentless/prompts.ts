@@ -1,0 +1,64 @@
+// Every word here is part of the frozen setup: a change gives runs a new fingerprint.
+
+const ISSUE = `This issue was filed against {repo}:
+
+<issue>
+{issue}
+</issue>`;
+
+const LIST = `best first, each as its full path on a line of its own, in one code block:
+
+\`\`\`
+package/module.py
+\`\`\``;
+
+export const PROMPTS = {
+  localise: `${ISSUE}
+
+These are the repository's Python files:
+
+<tree>
+{tree}
+</tree>
+
+Which files must be edited to resolve the issue? Name at most {count}, ${LIST}`,
+
+  repair: `${ISSUE}
+
+One or more of these files must change to resolve it:
+
+{files}
+
+Find the cause, then fix it with SEARCH/REPLACE edits. Write each edit like this:
+
+\`\`\`python
+### package/module.py
+<<<<<<< SEARCH
+    return total / count
+=======
+    return total / count if count else 0
+>>>>>>> REPLACE
+\`\`\`
+
+The SEARCH lines must match the file exactly, indentation included. Every match is replaced, so give enough lines to single out the place.`,
+
+  chooseTests: `${ISSUE}
+
+These are the repository's test files:
+
+<tree>
+{tree}
+</tree>
+
+Which of them test the code that the issue is about? Name at most {count}, ${LIST}`,
+
+  reproduce: `${ISSUE}
+{guide}
+Write a Python script that shows whether the issue is still there. It will run from the repository's root, with no network. It must print "Issue reproduced" if the issue is there, "Issue resolved" if it is fixed, and "Other issues" if anything else goes wrong. Give the whole script in one \`\`\`python block.`,
+
+  guide: `
+This test file shows how the code is used:
+
+{file}
+`,
+};

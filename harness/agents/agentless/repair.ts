@@ -1,0 +1,49 @@
+import type { Task } from "../../../instances/instance.ts";
+import { applyEdits, editsIn, type Files } from "./edits.ts";
+import { PROMPTS } from "./prompts.ts";
+import { type Question, type Sampler, shuffled } from "./sampler.ts";
+
+export interface RepairPlan {
+  readonly samples: number;
+  /** Each best first. The samples take them in turn. */
+  readonly lists: readonly (readonly string[])[];
+  readonly originals: Files;
+  readonly maxCharacters: number;
+}
+
+/** For each sample whose edits apply, the files as it leaves them. */
+export function repair(
+  sampler: Sampler,
+  task: Task,
+  { samples, lists, originals, maxCharacters }: RepairPlan,
+): Promise<Files[]> {
+  const questions = Array.from({ length: lists.length ? samples : 0 }, (_, sample): Question<Files> => {
+    const fitting = thoseThatFit(lists[sample % lists.length] ?? [], originals, maxCharacters);
+    const paths = samples === 1 ? fitting : shuffled(fitting, `${task.instance_id}/repair/${sample}`);
+    const shown = new Map(paths.map((path) => [path, originals.get(path) ?? ""]));
+    return {
+      values: { files: [...shown].map(([path, text]) => headed(path, text)).join("\n\n") },
+      read(reply) {
+        const edited = applyEdits(editsIn(reply), shown);
+        return edited.size ? edited : undefined;
+      },
+    };
+  });
+  return sampler.ask(PROMPTS.repair, questions);
+}
+
+export function headed(path: string, text: string): string {
+  return `### ${path}\n${text.trimEnd()}`;
+}
+
+/** Files are shown whole or not at all. If none fits, the first is tried anyway. */
+function thoseThatFit(paths: readonly string[], originals: Files, maxCharacters: number): string[] {
+  let left = maxCharacters;
+  const fitting = paths.filter((path) => {
+    const { length } = originals.get(path) ?? "";
+    if (length > left) return false;
+    left -= length;
+    return true;
+  });
+  return fitting.length ? fitting : paths.slice(0, 1);
+}

@@ -1,0 +1,52 @@
+/** A sampled patch, with what the tests said of it. */
+export interface Tested {
+  /** The same for patches that differ only in layout, comments and docstrings. */
+  readonly key: string;
+  /** How many tests that passed before no longer do. Null if they did not finish. */
+  readonly regressions: number | null;
+  /** The numbers of the reproduction tests that it resolves. */
+  readonly resolves: readonly number[];
+}
+
+const UNFINISHED = 10_000;
+
+/** SWE-RL's choice among samples: the first test filter that tells them apart, then a majority vote. */
+export function rerank<T extends Tested>(samples: readonly T[]): T | undefined {
+  const filtered = [
+    bestConsensus(fewestRegressions(samples)),
+    fewestRegressions(bestConsensus(samples)),
+    bestConsensus(samples),
+    fewestRegressions(samples),
+  ];
+  return byVote(filtered.find((kept) => kept.length < samples.length) ?? samples)[0];
+}
+
+/** The first sample of each key, the commonest key first. The earliest wins a tie. */
+export function byVote<T extends { readonly key: string }>(samples: readonly T[]): T[] {
+  return groupsOf(samples, ({ key }) => key)
+    .sort((a, b) => b.length - a.length)
+    .map(([first]) => first);
+}
+
+function fewestRegressions<T extends Tested>(samples: readonly T[]): T[] {
+  return best(samples, ({ regressions }) => -(regressions ?? UNFINISHED));
+}
+
+/** Patches that resolve the same tests agree. A group scores its size times the square of those tests. */
+function bestConsensus<T extends Tested>(samples: readonly T[]): T[] {
+  const groups = groupsOf(samples, ({ resolves }) => resolves.join());
+  const kept = new Set(best(groups, (group) => group.length * group[0].resolves.length ** 2).flat());
+  return samples.filter((sample) => kept.has(sample));
+}
+
+function best<T>(items: readonly T[], score: (item: T) => number): T[] {
+  const top = Math.max(...items.map(score));
+  return items.filter((item) => score(item) === top);
+}
+
+function groupsOf<T>(items: readonly T[], keyOf: (item: T) => string): [T, ...T[]][] {
+  const groups = new Map<string, [T, ...T[]]>();
+  for (const item of items)
+    groups.set(keyOf(item), [...(groups.get(keyOf(item)) ?? []), item] as [T, ...T[]]);
+  return [...groups.values()];
+}

@@ -1,0 +1,71 @@
+import pLimit from "p-limit";
+import { draw } from "../../../io/hash.ts";
+import type { ChatRequest } from "../../../models/chat.ts";
+import type { StopReason } from "../../../records/trial.ts";
+import type { Assignment } from "../agent.ts";
+import { fill } from "../template.ts";
+
+/** Asks the model one-off questions about the task. */
+export interface Sampler {
+  /** What `read` makes of each reply, in the order of the questions. Refused and unusable ones are left out. */
+  ask<T>(template: string, questions: readonly Question<T>[]): Promise<T[]>;
+  /** Why a call was refused, if one was. A limit outranks an overflow, which only one prompt may have met. */
+  refusal(): StopReason | undefined;
+}
+
+export interface Question<T> {
+  readonly values: Readonly<Record<string, string>>;
+  /** Undefined for a reply that cannot be used, which counts as a format error. */
+  read(reply: string): T | undefined;
+}
+
+const CALLS_AT_ONCE = 8;
+
+export function openSampler(
+  { task, model, formatError }: Assignment,
+  sampling: Pick<ChatRequest, "temperature" | "max_tokens">,
+  signal: AbortSignal,
+): Sampler {
+  let refusal: StopReason | undefined;
+  let faulted = false;
+
+  async function askOne<T>(template: string, { values, read }: Question<T>): Promise<T[]> {
+    if (faulted) return [];
+    const content = fill(template, { ...values, repo: task.repo, issue: task.problem_statement });
+    const completion = await model
+      .complete({ messages: [{ role: "user", content }], ...sampling }, signal)
+      .catch((error: unknown) => {
+        faulted = true;
+        throw error;
+      });
+    if (!completion.ok) {
+      if (!refusal || refusal === "context_overflow") refusal = completion.stop;
+      return [];
+    }
+    const answer = read(answerIn(completion.reply.content));
+    if (answer === undefined) formatError();
+    return answer === undefined ? [] : [answer];
+  }
+
+  return {
+    async ask(template, questions) {
+      // Calls start in order, which replay relies on, and all end before a fault is thrown, so that none goes uncounted.
+      const limit = pLimit(CALLS_AT_ONCE);
+      const asked = questions.map((question) => limit(() => askOne(template, question)));
+      await Promise.allSettled(asked);
+      return (await Promise.all(asked)).flat();
+    },
+    refusal: () => refusal,
+  };
+}
+
+/** Drafts in a model's thinking are not its answer. */
+function answerIn(reply: string): string {
+  return (reply.split("</think>").at(-1) ?? "").replaceAll("\r\n", "\n");
+}
+
+/** In an order that depends on `key` alone, so that every arm and every rerun gets the same prompts. */
+export function shuffled(items: readonly string[], key: string): string[] {
+  const drawn = items.map((item) => ({ item, place: draw(key, item) }));
+  return drawn.sort((a, b) => a.place - b.place).map(({ item }) => item);
+}

@@ -1,0 +1,77 @@
+import { runBenchmark } from "../../harness/runner/run.ts";
+import { readArtifact } from "../../records/read.ts";
+import { keyOf } from "../../records/trial.ts";
+import { TEST_IMAGE } from "./docker.ts";
+import { tempDir } from "./files.ts";
+import { reply, roundOf, serveModel } from "./server.ts";
+
+// Scripted models that solve the sample suite's first task, each in one agent's own language.
+
+export const TASK = "sample__tallybook-1";
+export const MONTHS = "tallybook/dates/months.py";
+export const BUG = `    years, month = divmod(day.month + count, 12)
+    last = end_of_month(date(day.year + years, month, 1))`;
+export const CURE = `    years, month = divmod(day.month - 1 + count, 12)
+    last = end_of_month(date(day.year + years, month + 1, 1))`;
+
+const SED = `sed -i.bak 's/day.month + count/day.month - 1 + count/; s/years, month, 1/years, month + 1, 1/' ${MONTHS} && rm ${MONTHS}.bak`;
+/** Its output shows whose Python the agent's commands get. */
+const FIX = `${SED} && python3 -c 'import sys; print("python at", sys.prefix)'`;
+
+export const say = (content) => reply({ content });
+export const editOf = (path, search, replace) =>
+  `\`\`\`python\n### ${path}\n<<<<<<< SEARCH\n${search}\n=======\n${replace}\n>>>>>>> REPLACE\n\`\`\``;
+
+const call = (name, input) => reply({ content: "Next step.", calls: [[name, input]] });
+const thenEnd = (first, last) => (body) => (roundOf(body) === 0 ? first : last);
+
+export const SOLVERS = {
+  codeact: thenEnd(call("execute_bash", { command: FIX }), call("finish", { message: "Done." })),
+  agentless: ({ messages }) =>
+    say(messages[0].content.includes("<tree>") ? MONTHS : editOf(MONTHS, BUG, CURE)),
+  "mini-swe-agent": thenEnd(
+    call("bash", { command: FIX }),
+    call("bash", { command: "echo COMPLETE_TASK_AND_SUBMIT_FINAL_OUTPUT" }),
+  ),
+  openhands: thenEnd(
+    call("terminal", { command: FIX, security_risk: "LOW" }),
+    call("finish", { message: "Done." }),
+  ),
+  aider: (body) =>
+    say(
+      JSON.stringify(body).includes("def end_of_month(day: date) -> date:\\n    ")
+        ? `${MONTHS}\n\`\`\`python\n<<<<<<< SEARCH\n${BUG}\n=======\n${CURE}\n>>>>>>> REPLACE\n\`\`\``
+        : `Please add ${MONTHS} to the chat.`,
+    ),
+  "qwen-code": thenEnd(call("run_shell_command", { command: FIX, is_background: false }), say("Done.")),
+};
+
+/** Runs the task against a scripted model. `usages` is what the server reported, different for every reply. */
+export async function sampleRun(script, options) {
+  const usages = [];
+  const server = await serveModel(async (body) => {
+    const answer = await script(body);
+    if (!answer.body?.choices) return answer;
+    const [prompt, completion, cached] = [1000 + 37 * usages.length, 20 + usages.length, 3 * usages.length];
+    usages.push({ prompt, completion, cached });
+    const usage = {
+      prompt_tokens: prompt,
+      completion_tokens: completion,
+      prompt_tokens_details: { cached_tokens: cached },
+    };
+    return { body: { ...answer.body, usage } };
+  });
+  const { run } = await runBenchmark({
+    dataset: "sample",
+    instance: [TASK],
+    sandbox: "local",
+    ...(options.sandbox === "docker" && { imageTemplate: TEST_IMAGE }),
+    baseUrl: server.baseUrl,
+    runs: tempDir(),
+    concurrency: 1,
+    ...options,
+  });
+  const trials = run.trials.toSorted((a, b) => a.started_at.localeCompare(b.started_at));
+  const artifact = async (name, trial = trials[0]) => String(await readArtifact(run.dir, keyOf(trial), name));
+  return { ...server, usages, dir: run.dir, trials, trial: trials[0], artifact };
+}
