@@ -1,6 +1,5 @@
 import { type Command, Option } from "commander";
-import type { GradedRow } from "../harness/grading/row.ts";
-import { withImageTemplate } from "../instances/image-template.ts";
+import type { GradeResult } from "../harness/grading/predictions.ts";
 import { InputError } from "../io/errors.ts";
 import { printable } from "../io/text.ts";
 import { addDatasetFlags, type DatasetFlags, numberFrom, wholeNumber } from "./flags.ts";
@@ -18,12 +17,8 @@ interface GradeFlags extends DatasetFlags, SandboxFlags {
   readonly json?: boolean;
 }
 
-interface Graded {
-  readonly rows: readonly GradedRow[];
-  /** Where the official logs folder and summary were written, if they were. */
-  readonly logs?: string;
-  readonly summary?: string;
-}
+/** Regrading writes no logs and no summary. */
+type Graded = Pick<GradeResult, "rows"> & Partial<GradeResult>;
 
 export function addGrade(program: Command): void {
   const fromLogs = new Option(
@@ -65,53 +60,9 @@ async function grade(flags: GradeFlags): Promise<Graded> {
       "There is nothing to grade. Give --predictions FILE, --predictions gold or --from-logs DIR.",
     );
   }
-  const { openInputs } = await import("./inputs.ts");
-  const { loadPredictions } = await import("../instances/predictions.ts");
-  const { gradeSubmissions, submissionsOf } = await import("../harness/grading/batch.ts");
-  const { openLogsFolder } = await import("../harness/grading/official/logs-folder.ts");
-  const { summaryReport } = await import("../harness/grading/official/summary.ts");
-  const { describeRow } = await import("../harness/grading/row.ts");
-  const { openSandboxes } = await import("../harness/sandbox/open.ts");
-
   const signal = stopOnInterrupt();
-  const { cache, dataset, instances, repositories } = await openInputs(flags, signal);
-  const isGold = flags.predictions === "gold";
-  const predictions = await loadPredictions(
-    flags.predictions,
-    isGold ? { ...dataset, instances } : dataset,
-    notify,
-  );
-  const submissions = submissionsOf(withImageTemplate(instances, flags.imageTemplate), predictions);
-  if (submissions.length < instances.length) {
-    notify(
-      `${instances.length - submissions.length} of the ${instances.length} instances have no prediction.`,
-    );
-  }
-  if (flags.sandbox === "local") notify("warning: The patches run on this machine, with no isolation.");
-  // The sample suite's reference patches are our own code, which needs no container.
-  const sandbox = flags.sandbox ?? (isGold && dataset.name === "sample" ? "local" : "docker");
-  const sandboxes = await openSandboxes({ ...flags, sandbox }, { cache, repositories, notify });
-  try {
-    const logs = await openLogsFolder({
-      runId: flags.runId,
-      reportDir: flags.reportDir,
-      dataset: flags.dataset,
-    });
-    let done = 0;
-    const rows = await gradeSubmissions(submissions, {
-      sandboxes,
-      cache: flags.fresh ? undefined : cache,
-      timeoutSeconds: flags.timeout,
-      concurrency: flags.concurrency,
-      logs,
-      signal,
-      onRow: (row) => notify(`[${++done}/${submissions.length}] ${row.instance_id}: ${describeRow(row)}`),
-    });
-    const report = summaryReport(rows, instances, predictions);
-    return { rows, logs: logs.dir, summary: await logs.saveSummary(predictions[0]?.model ?? "", report) };
-  } finally {
-    await sandboxes.close();
-  }
+  const { gradePredictions } = await import("../harness/grading/predictions.ts");
+  return gradePredictions({ ...flags, predictions: flags.predictions, notify, signal });
 }
 
 async function regrade(dir: string, flags: GradeFlags, datasetGiven: boolean): Promise<Graded> {

@@ -1,11 +1,11 @@
 import { setMaxListeners } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import pLimit from "p-limit";
-import { InputError, messageOf } from "../../io/errors.ts";
+import { messageOf, stopsTheRun } from "../../io/errors.ts";
 
 const ATTEMPTS = 3;
 
-/** Gives a fault of the machinery three attempts, then returns it. Bad input and an abort are thrown at once. */
+/** Gives a fault of the machinery three attempts, then returns it. What would stop all other work too is thrown. */
 export async function withAttempts<T>(
   work: () => Promise<T>,
   signal: AbortSignal,
@@ -15,8 +15,9 @@ export async function withAttempts<T>(
     try {
       return await work();
     } catch (error) {
-      if (signal.aborted || error instanceof InputError) throw error;
-      if (attempt === ATTEMPTS) return { error: messageOf(error) };
+      signal.throwIfAborted();
+      if (stopsTheRun(error)) throw error;
+      if (attempt === ATTEMPTS) return { error: messageOf(error).trim() };
       await sleep(500 * attempt, undefined, { signal });
     }
   }

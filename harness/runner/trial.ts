@@ -1,18 +1,14 @@
 import { hostname } from "node:os";
-import { setTimeout as sleep } from "node:timers/promises";
 import { factsOf, type Instance } from "../../instances/instance.ts";
 import type { Cache } from "../../io/cache.ts";
-import { messageOf, stopsTheRun } from "../../io/errors.ts";
 import { keyOf, type Trial } from "../../records/trial.ts";
 import { addTokens, NO_TOKENS, type Tokens } from "../../records/usage.ts";
 import type { Arm } from "../../retrievers/arm.ts";
+import { withAttempts } from "../grading/attempts.ts";
 import { gradePatch } from "../grading/grade.ts";
 import type { Bench } from "./bench.ts";
-import { runEpisode } from "./episode.ts";
+import { type Episode, runEpisode } from "./episode.ts";
 import type { Emit, Order } from "./job.ts";
-
-const ATTEMPTS = 3;
-const RETRY_DELAY_MS = 500;
 
 /** A trial whose episode is stored, and that waits for its verdict. */
 export interface Solved {
@@ -36,7 +32,7 @@ export async function solve(
   if (trial.episode && order.patch !== undefined) return { trial, patch: Buffer.from(order.patch, "base64") };
 
   const spend = (tokens: Tokens): void => void emit({ type: "spent", tokens }).catch(() => {});
-  const episode = await persevere(signal, async () => {
+  const attempt = async (): Promise<Episode> => {
     const retrieval = trial.retrieval ?? (await arm.retrieve(instance.task, order.repeat, signal));
     if (!trial.retrieval) spend(retrieval.tokens);
     trial = { ...trial, retrieval };
@@ -49,16 +45,17 @@ export async function solve(
       trial = { ...trial, abandoned_tokens: addTokens(trial.abandoned_tokens, spent) };
       throw error;
     });
-  }).catch(async (error: unknown) => {
+  };
+  const episode = await withAttempts(attempt, signal).catch(async (error: unknown) => {
     // The trial stays pending, but what it has cost is kept.
     if (trial.retrieval) await emit({ type: "saved", trial });
     throw error;
   });
 
-  if ("fault" in episode) {
+  if ("error" in episode) {
     await emit({
       type: "saved",
-      trial: failed(trial, trial.retrieval ? "agent" : "retrieval", episode.fault),
+      trial: failed(trial, trial.retrieval ? "agent" : "retrieval", episode.error),
     });
     return undefined;
   }
@@ -89,29 +86,11 @@ export async function judge(
     timeoutSeconds: experiment.limits.test_seconds,
     signal,
   };
-  const verdict = await persevere(signal, () => gradePatch(instance, patch, options));
-  if ("fault" in verdict) return emit({ type: "saved", trial: failed(trial, "grading", verdict.fault) });
+  const verdict = await withAttempts(() => gradePatch(instance, patch, options), signal);
+  if ("error" in verdict) return emit({ type: "saved", trial: failed(trial, "grading", verdict.error) });
   const { outcome, reason, record: grading, log } = verdict;
   const graded = { ...trial, outcome, reason, grading, finished_at: new Date().toISOString() };
   return emit({ type: "saved", trial: graded, log: log?.toString("base64") });
-}
-
-/** Gives a fault of the machinery three attempts. What would stop every other trial too is thrown at once. */
-async function persevere<T extends object>(
-  signal: AbortSignal,
-  work: () => Promise<T>,
-): Promise<T | { fault: string }> {
-  for (let attempt = 1; ; attempt++) {
-    try {
-      signal.throwIfAborted();
-      return await work();
-    } catch (error) {
-      signal.throwIfAborted();
-      if (stopsTheRun(error)) throw error;
-      if (attempt === ATTEMPTS) return { fault: messageOf(error).trim() };
-      await sleep(RETRY_DELAY_MS * attempt, undefined, { signal });
-    }
-  }
 }
 
 function openTrial(

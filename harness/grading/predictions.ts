@@ -1,0 +1,79 @@
+import { loadDataset } from "../../instances/dataset.ts";
+import { withImageTemplate } from "../../instances/image-template.ts";
+import { loadPredictions } from "../../instances/predictions.ts";
+import { openRepositories } from "../../instances/repositories.ts";
+import { selectInstances } from "../../instances/select.ts";
+import { openCache } from "../../io/cache.ts";
+import { openSandboxes, type SandboxSettings } from "../sandbox/open.ts";
+import { gradeSubmissions, submissionsOf } from "./batch.ts";
+import { openLogsFolder } from "./official/logs-folder.ts";
+import { summaryReport } from "./official/summary.ts";
+import { describeRow, type GradedRow } from "./row.ts";
+
+/** The options of `bench grade`, with the same names and defaults. */
+export interface GradePredictionsOptions extends SandboxSettings {
+  /** A file of patches, or "gold". */
+  readonly predictions: string;
+  readonly dataset?: string;
+  readonly n?: number;
+  readonly instance?: readonly string[];
+  readonly seed?: number;
+  readonly runId?: string;
+  readonly reportDir?: string;
+  readonly concurrency?: number;
+  readonly timeout?: number;
+  readonly fresh?: boolean;
+  readonly imageTemplate?: string;
+  readonly repos?: string;
+  readonly cache?: string;
+  notify?(message: string): void;
+  readonly signal?: AbortSignal;
+}
+
+export interface GradeResult {
+  readonly rows: readonly GradedRow[];
+  /** Where the official logs folder and summary were written. */
+  readonly logs: string;
+  readonly summary: string;
+}
+
+/** Grades a file of predictions, and writes what the official harness would. */
+export async function gradePredictions(options: GradePredictionsOptions): Promise<GradeResult> {
+  const { dataset: datasetName = "verified", runId = "run", reportDir = "." } = options;
+  const { notify = () => {}, signal = new AbortController().signal } = options;
+  const cache = openCache(options.cache);
+  const dataset = await loadDataset(datasetName, { cache, notify, signal });
+  const instances = selectInstances(dataset, { ...options, ids: options.instance });
+  const isGold = options.predictions === "gold";
+  const predictions = await loadPredictions(
+    options.predictions,
+    isGold ? { ...dataset, instances } : dataset,
+    notify,
+  );
+  const submissions = submissionsOf(withImageTemplate(instances, options.imageTemplate), predictions);
+  const unanswered = instances.length - submissions.length;
+  if (unanswered > 0) notify(`${unanswered} of the ${instances.length} instances have no prediction.`);
+
+  if (options.sandbox === "local") notify("warning: The patches run on this machine, with no isolation.");
+  // The sample suite's reference patches are our own code, which needs no container.
+  const sandbox = options.sandbox ?? (isGold && dataset.name === "sample" ? "local" : "docker");
+  const repositories = openRepositories({ cache, reposDir: options.repos, notify, signal });
+  const sandboxes = await openSandboxes({ ...options, sandbox }, { cache, repositories, notify });
+  try {
+    const logs = await openLogsFolder({ runId, reportDir, dataset: datasetName });
+    let done = 0;
+    const rows = await gradeSubmissions(submissions, {
+      sandboxes,
+      cache: options.fresh ? undefined : cache,
+      timeoutSeconds: options.timeout ?? 1800,
+      concurrency: options.concurrency ?? 4,
+      logs,
+      signal,
+      onRow: (row) => notify(`[${++done}/${submissions.length}] ${row.instance_id}: ${describeRow(row)}`),
+    });
+    const report = summaryReport(rows, instances, predictions);
+    return { rows, logs: logs.dir, summary: await logs.saveSummary(predictions[0]?.model ?? "", report) };
+  } finally {
+    await sandboxes.close();
+  }
+}

@@ -1,0 +1,21 @@
+// The entry point `codegrep-bench`: the functions that run, grade and report, and the types of the seams.
+
+export type { Agent, Assignment } from "./harness/agents/agent.ts";
+export {
+  type GradePredictionsOptions,
+  type GradeResult,
+  gradePredictions,
+} from "./harness/grading/predictions.ts";
+export type { Job, JobEvent, Scheduler } from "./harness/runner/job.ts";
+export type { RunOptions } from "./harness/runner/request.ts";
+export { type RunResult, runBenchmark } from "./harness/runner/run.ts";
+export type { Sandbox } from "./harness/sandbox/sandbox.ts";
+export type { Task } from "./instances/instance.ts";
+export type { Snapshot } from "./instances/snapshot.ts";
+export { InputError } from "./io/errors.ts";
+export type { ChatModel } from "./models/chat.ts";
+export type { Embedder } from "./models/embedding/embedder.ts";
+export { readRun, type StoredRun } from "./records/read.ts";
+export type { Hit, Trial } from "./records/trial.ts";
+export { buildReport, type Report, type ReportOptions } from "./reports/report.ts";
+export type { Query, Retrieval, Retriever } from "./retrievers/retriever.ts";
