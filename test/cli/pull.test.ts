@@ -1,10 +1,9 @@
-import { chmodSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { chmodSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { connectEngine } from "../../harness/sandbox/engine.ts";
 import { openImages } from "../../harness/sandbox/images.ts";
 import { openCache } from "../../io/cache.ts";
-import { trialDir } from "../../records/read.ts";
 import { startBench } from "../support/cli.ts";
 import { describeWithDocker } from "../support/docker.ts";
 import { tempDir } from "../support/files.ts";
@@ -116,7 +115,7 @@ describeWithDocker("bench run", { timeout: 400_000 }, () => {
     expect(outcomesOf(result)).toEqual(["resolved", "resolved"]);
   });
 
-  test("gets through when only one image fits, even if a later instance only waits for its verdict", async () => {
+  test("gets through when only one image fits", async () => {
     const registry = await serveRunnable();
     const command = setUp(registry, 2);
     const run = [
@@ -130,19 +129,7 @@ describeWithDocker("bench run", { timeout: 400_000 }, () => {
       "--grade-concurrency",
       1,
     ];
-    const first = await command(run);
-    expect(outcomesOf(first)).toEqual(["resolved", "resolved"]);
-    expect(await registry.present()).toHaveLength(1);
-
-    // As after a kill: the first instance has only its image, and the second has an episode with no verdict.
-    const [earlier, later] = first.json().trials.map((key) => trialDir(first.json().run, key));
-    await command(["pull", "--instance", first.json().trials[0].instance_id, "--max-disk", 0.0015]);
-    rmSync(earlier, { recursive: true });
-    const file = join(later, "trial.json");
-    writeFileSync(
-      file,
-      JSON.stringify({ ...JSON.parse(readFileSync(file, "utf8")), outcome: null, grading: null }),
-    );
     expect(outcomesOf(await command(run))).toEqual(["resolved", "resolved"]);
+    expect(await registry.present()).toHaveLength(1);
   });
 });

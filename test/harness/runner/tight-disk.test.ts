@@ -1,0 +1,45 @@
+import { readFileSync, rmSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test, vi } from "vitest";
+import { runBenchmark } from "../../../harness/runner/run.ts";
+import { connectEngine } from "../../../harness/sandbox/engine.ts";
+import { GB, openImages } from "../../../harness/sandbox/images.ts";
+import { localSandboxes } from "../../../harness/sandbox/local.ts";
+import { openSandboxes } from "../../../harness/sandbox/open.ts";
+import { openCache } from "../../../io/cache.ts";
+import { trialDir } from "../../../records/read.ts";
+import { keyOf } from "../../../records/trial.ts";
+import { tempDir } from "../../support/files.ts";
+import { serveEngine } from "../../support/mock-engine.ts";
+import { toyDataset } from "../../support/queue.ts";
+
+vi.mock("../../../harness/sandbox/open.ts");
+
+test("with room for one image, a saved episode that waits for its image blocks no grading", async () => {
+  await serveEngine();
+  const images = openImages(await connectEngine(), { cache: openCache(tempDir()), maxBytes: 1.5 * GB });
+  // Local sandboxes that need their images, as containers do.
+  vi.mocked(openSandboxes).mockImplementation(async (_, { repositories }) => {
+    const local = localSandboxes(repositories);
+    return {
+      ...local,
+      reserve: (image) => images.hold(image),
+      digestOf: async (image, signal) => (await images.ensure(image, signal)).digest,
+      open: (spec, signal) => images.ensure(spec.image, signal).then(() => local.open(spec, signal)),
+    };
+  });
+  const dataset = toyDataset(2, (number) => ({ image: `toy${number}` }));
+  const signal = AbortSignal.timeout(100_000);
+  const options = { ...dataset, agent: "gold", runs: tempDir(), gradeConcurrency: 1, signal };
+  const { run } = await runBenchmark(options);
+
+  // As after a kill: the first instance has only its image, and the second an episode with no verdict.
+  const [first, second] = run.trials.map((trial) => trialDir(run.dir, keyOf(trial)));
+  rmSync(first, { recursive: true });
+  await images.ensure(`toy${run.trials[0].instance.id.at(-1)}`, signal);
+  const file = join(second, "trial.json");
+  writeFileSync(file, JSON.stringify({ ...JSON.parse(readFileSync(file, "utf8")), outcome: null }));
+
+  const resumed = await runBenchmark(options);
+  expect(resumed.run.trials.map((trial) => trial.outcome)).toEqual(["resolved", "resolved"]);
+});
