@@ -16,10 +16,7 @@ for (const night of [1, 2, 3, 4]) {
     ...(night === 4 ? dialArms(1.25, 0.75) : []),
   ];
   const at = `2026-01-0${night}T00:00:00Z`;
-  console.log(
-    await storeRun(
-      runsDir,
-      simulateRun(arms, { name: `simulated-${night}`, seed: 10 + night, world: 0, at }),
-    ),
-  );
+  const run = simulateRun(arms, { name: `simulated-${night}`, seed: 10 + night, world: 0, at });
+  const plan = { dataset: "made-up data", arms: arms.map(({ label }) => label), instances: [], repeats: 1 };
+  console.log(await storeRun(runsDir, { ...run, plan }));
 }

@@ -95,7 +95,9 @@ function pairing(
   const only_baseline = pairs.filter(([own, other]) => own < other).length;
   const sides = [arm, baseline];
   const completed = sides.map((side) => instanceMeans(side, MEASURES.resolved));
-  const ids = new Set(sides.flatMap((side) => [...side.byInstance.keys()]));
+  // In a run of retrieval alone, no instance is waiting for a verdict.
+  const attempted = sides.flatMap(({ trials }) => trials.filter((trial) => trial.episode || trial.outcome));
+  const ids = new Set(attempted.map((trial) => trial.instance.id));
   const repeated = sides.some((side, at) => side.trials.filter(isGraded).length !== completed[at]?.size);
   return {
     n: pairs.length,

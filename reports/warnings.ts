@@ -50,14 +50,20 @@ export function warningsAbout(comparison: Comparison, arm: ArmTrials, baseline: 
 
 /** One arm had finished before the other began, or an instance's trials were typically an hour apart. */
 function ranApart(arm: ArmTrials, baseline: ArmTrials): boolean {
-  const startedAt: Measure = (trial) =>
-    trial.source === "live" && trial.episode?.rounds ? Date.parse(trial.started_at ?? "") || null : null;
-  const pairs = pairsOf(arm, baseline, startedAt);
-  const span = (side: 0 | 1): number[] => pairs.map((pair) => pair[side]).sort((a, b) => a - b);
-  const follows = (later: number[], earlier: number[]): boolean => (later[0] ?? 0) > (earlier.at(-1) ?? 0);
-  const [own, other] = [span(0), span(1)];
-  if (pairs.length > 2 && (follows(own, other) || follows(other, own))) return true;
-  return (median(pairs.map(([a, b]) => Math.abs(a - b))) ?? 0) > HOUR;
+  const starts = pairsOf(arm, baseline, timeOf("started_at"));
+  const ends = pairsOf(arm, baseline, timeOf("finished_at"));
+  const follows = (later: 0 | 1, earlier: 0 | 1): boolean => {
+    const lastEnd = ends.reduce((last, pair) => Math.max(last, pair[earlier]), 0);
+    return starts.every((pair) => pair[later] > lastEnd);
+  };
+  if (ends.length > 2 && (follows(0, 1) || follows(1, 0))) return true;
+  return (median(starts.map(([own, other]) => Math.abs(own - other))) ?? 0) > HOUR;
+}
+
+/** Time matters only where a live model answered. */
+function timeOf(field: "started_at" | "finished_at"): Measure {
+  return (trial) =>
+    (trial.source === "live" && trial.episode?.rounds && Date.parse(trial[field] ?? "")) || null;
 }
 
 /** The two arms' rates, if they are five points apart or more than chance explains. */

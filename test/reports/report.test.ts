@@ -191,9 +191,11 @@ describe("a comparison", () => {
     ]);
   });
 
-  const at = (minutes) => ({ started_at: new Date(1e12 + minutes * 60_000).toISOString() });
+  const time = (minutes) => new Date(1e12 + minutes * 60_000).toISOString();
+  const at = (minutes) => ({ started_at: time(minutes), finished_at: time(minutes + 1) });
   it.each([
     ["ran at different times", (instance) => at(instance + 30)],
+    ["ran at different times", (instance) => at(instance ? instance + 90 : 0)],
     [
       "stop at context_overflow: 20.0% against 0.0%",
       (instance) => ({ episode: instance < 2 ? { stop_reason: "context_overflow" } : {} }),
