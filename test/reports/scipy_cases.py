@@ -41,7 +41,11 @@ def bootstrap(columns: list[Array], statistic: Callable[..., Array]) -> Any:
 def sign_flip(differences: Array) -> float:
     resamples = np.inf if len(differences) <= 16 else 99_999
     return stats.permutation_test(
-        [differences], np.mean, permutation_type="samples", n_resamples=resamples, rng=rng
+        [differences],
+        np.mean,
+        permutation_type="samples",
+        n_resamples=resamples,
+        rng=rng,
     ).pvalue
 
 
@@ -53,7 +57,9 @@ def detectable(n: int, deviation: float) -> float:
 
 def ratio_case(n: int, factor: float) -> Case:
     size = rng.lognormal(6, 0.6, n)
-    arm, baseline = (np.round(size * each * rng.lognormal(0, 0.45, n)) for each in (factor, 1))
+    arm, baseline = (
+        np.round(size * each * rng.lognormal(0, 0.45, n)) for each in (factor, 1)
+    )
     result = bootstrap([arm, baseline], lambda a, b, axis: a.mean(axis) / b.mean(axis))
     return {
         "arm": arm,
@@ -73,7 +79,9 @@ def rate_case(n: int, repeats: int) -> Case:
         "arm": arm,
         "baseline": baseline,
         "trials": n * repeats,
-        "arm_interval": proportion_confint(arm.mean() * effective, effective, method="wilson"),
+        "arm_interval": proportion_confint(
+            arm.mean() * effective, effective, method="wilson"
+        ),
         "interval": bootstrap([arm - baseline], np.mean).confidence_interval,
         "p": sign_flip(arm - baseline),
         "detectable": detectable(n, (arm - baseline).std(ddof=1)),
@@ -85,11 +93,15 @@ def threshold_case(n: int) -> Case:
     levels = (0.1, 0.4, 0.6, 0.9)
     hits = [rng.binomial(1, level, n) for level in levels]
     factors = (1, *(1.4 - 0.8 * level for level in levels))
-    baseline, *tokens = (np.round(size * each * rng.lognormal(0, 0.2, n)) for each in factors)
+    baseline, *tokens = (
+        np.round(size * each * rng.lognormal(0, 0.2, n)) for each in factors
+    )
 
     def fit(rows: Array) -> Any:
         precisions = [each[rows].mean() for each in hits]
-        return stats.linregress(precisions, [each[rows].mean() / baseline[rows].mean() for each in tokens])
+        return stats.linregress(
+            precisions, [each[rows].mean() / baseline[rows].mean() for each in tokens]
+        )
 
     def crossing(rows: Array) -> float:
         line = fit(rows)
@@ -107,22 +119,47 @@ def threshold_case(n: int) -> Case:
 
 
 def main() -> None:
-    discordant = [(0, 0), (0, 1), (0, 6), (3, 3), (39, 33), (32, 35), (10, 40), (900, 1050)]
+    discordant = [
+        (0, 0),
+        (0, 1),
+        (0, 6),
+        (3, 3),
+        (39, 33),
+        (32, 35),
+        (10, 40),
+        (900, 1050),
+    ]
     counts = [(0, 1), (0, 8), (8, 8), (1, 20), (129, 500), (442, 500)]
     families = [[0.03], [0.01, 0.04, 0.03, 0.005], [0.02, 0.02, 0.6, 0.9, 0.001]]
     cases = {
-        "versions": {"scipy": scipy.__version__, "statsmodels": statsmodels.__version__},
+        "versions": {
+            "scipy": scipy.__version__,
+            "statsmodels": statsmodels.__version__,
+        },
         "normal": [[x, stats.norm.cdf(x)] for x in (-4, -1.96, -0.1, 0, 0.84, 3)],
-        "student": [[degrees, stats.t.ppf(0.975, degrees)] for degrees in (4, 7, 29, 499)],
-        "mcnemar": [[b, c, mcnemar([[0, b], [c, 0]], exact=True).pvalue] for b, c in discordant],
-        "wilson": [[k, n, proportion_confint(k, n, method="wilson")] for k, n in counts],
+        "student": [
+            [degrees, stats.t.ppf(0.975, degrees)] for degrees in (4, 7, 29, 499)
+        ],
+        "mcnemar": [
+            [b, c, mcnemar([[0, b], [c, 0]], exact=True).pvalue] for b, c in discordant
+        ],
+        "wilson": [
+            [k, n, proportion_confint(k, n, method="wilson")] for k, n in counts
+        ],
         "unseen": [[n, proportion_confint(0, n, method="beta")[1]] for n in (8, 500)],
-        "holm": [[family, multipletests(family, method="holm")[1]] for family in families],
-        "ratios": [ratio_case(n, factor) for n, factor in ((14, 0.7), (60, 1), (150, 0.88))],
+        "holm": [
+            [family, multipletests(family, method="holm")[1]] for family in families
+        ],
+        "ratios": [
+            ratio_case(n, factor) for n, factor in ((14, 0.7), (60, 1), (150, 0.88))
+        ],
         "rates": [rate_case(n, repeats) for n, repeats in ((200, 1), (120, 4))],
         "threshold": threshold_case(80),
     }
-    lines = (f'"{name}": {json.dumps(case, default=np.ndarray.tolist)}' for name, case in cases.items())
+    lines = (
+        f'"{name}": {json.dumps(case, default=np.ndarray.tolist)}'
+        for name, case in cases.items()
+    )
     print("{\n" + ",\n".join(lines) + "\n}")
 
 
