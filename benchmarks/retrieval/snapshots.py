@@ -25,6 +25,10 @@ class Outcome:
     cpu_seconds: float
     peak_bytes: int
 
+    def __str__(self) -> str:
+        peak = f"peak {self.peak_bytes / 1e9:.2f} GB"
+        return f"{self.seconds:.1f} s, {self.cpu_seconds:.1f} CPU s, {peak}"
+
 
 def parse_arguments(description: str | None, n: int) -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=description)

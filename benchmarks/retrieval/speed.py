@@ -30,6 +30,8 @@ def main() -> None:
             index_bytes = sum(
                 path.stat().st_size for path in Path(cache, "index").rglob("*.segment")
             )
+        load = f"load average {os.getloadavg()[0]:.1f} on {os.cpu_count()} cores"
+        print(f"round {turn + 1}, {load}\n  cold: {cold[-1]}\n  warm: {warm[-1]}")
         for row in cold[0].rows[turn::ROUNDS]:
             instance = instances[row["instance_id"]]
             started = time.perf_counter()
@@ -39,9 +41,7 @@ def main() -> None:
             reading += read - started
             seconds += time.perf_counter() - read
             cpu_seconds += time.process_time() - cpu_started
-        print(
-            f"round {turn + 1}: load average {os.getloadavg()[0]:.1f} on {os.cpu_count()} cores"
-        )
+        print(f"  bm25s so far: {seconds:.1f} s, {cpu_seconds:.1f} CPU s")
 
     print(f"{len(cold[0].rows)} instances; our index takes {index_bytes / 1e6:.0f} MB")
     print(
