@@ -7,6 +7,7 @@ export {
   gradePredictions,
 } from "./harness/grading/predictions.ts";
 export type { Job, JobEvent, Scheduler } from "./harness/runner/job.ts";
+export { runWorker, type WorkerOptions } from "./harness/runner/queue/worker.ts";
 export type { RunOptions } from "./harness/runner/request.ts";
 export { type RunResult, runBenchmark } from "./harness/runner/run.ts";
 export type { Sandbox } from "./harness/sandbox/sandbox.ts";
@@ -18,4 +19,4 @@ export type { Embedder } from "./models/embedding/embedder.ts";
 export { readRun, type StoredRun } from "./records/read.ts";
 export type { Hit, Trial } from "./records/trial.ts";
 export { buildReport, type Report, type ReportOptions } from "./reports/report.ts";
-export type { Query, Retrieval, Retriever } from "./retrievers/retriever.ts";
+export type { Candidate, Query, Retrieval, Retriever } from "./retrievers/retriever.ts";
