@@ -6,7 +6,7 @@ import { sha256 } from "../../io/hash.ts";
 
 // A store is a folder with a file for each batch that was embedded, written once and atomically: the number of
 // vectors and their length as two 32-bit integers, then the keys, then the vectors as 32-bit floats.
-// Only the keys are held in memory, since the vectors of a whole data set come to a gigabyte.
+// Only the keys are held in memory, since the vectors of a whole data set come to over a gigabyte.
 
 const HEADER_BYTES = 8;
 const KEY_BYTES = 16;
