@@ -48,10 +48,12 @@ export function pointsOf(report: Report): Point[] {
     .sort((a, b) => a.precision - b.precision);
 }
 
-/** One for each measure, or one for both when they say the same. */
+/** One for each measure, or one for both when they fail for the same reason. */
 export function findings({ net_tokens, rounds }: Threshold): { subject: string; finding: string }[] {
   const [inTokens, inRounds] = [describeBreakEven(net_tokens), describeBreakEven(rounds)];
-  if (inTokens === inRounds) return [{ subject: "Break-even precision", finding: inTokens }];
+  if (!net_tokens.identified && inTokens === inRounds) {
+    return [{ subject: "Break-even precision", finding: inTokens }];
+  }
   return [
     { subject: "Break-even precision in net tokens", finding: inTokens },
     { subject: "Break-even precision in rounds", finding: inRounds },
