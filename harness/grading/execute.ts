@@ -7,6 +7,8 @@ import { APPLIED_MARKER, applyScript, REJECTED_MARKER, runnableScript } from "./
 /** A longer log keeps its start and its end, where the markers and the summary are. */
 export const MAX_LOG_BYTES = 16 * 2 ** 20;
 const APPLY_SECONDS = 300;
+/** The official failure classes have none for this. */
+export const DISK_FULL = "No space left on device";
 
 /** What happened in the sandbox, before any judgement. */
 export interface Execution {
@@ -75,7 +77,7 @@ async function apply(
       `Applying the patch was cut short (${exitCode === null ? "timeout" : `exit ${exitCode}`})`,
     );
   }
-  if (!applied && applyLog.includes("No space left on device")) throw new Error("The sandbox's disk is full");
+  if (!applied && applyLog.includes(DISK_FULL)) throw new Error("The sandbox's disk is full");
   return { applied, applyLog };
 }
 

@@ -1,6 +1,6 @@
 import type { Instance } from "../../instances/instance.ts";
 import type { GradingRecord, UnresolvedReason } from "../../records/trial.ts";
-import type { Execution } from "./execute.ts";
+import { DISK_FULL, type Execution } from "./execute.ts";
 import { classifyFailure, type FailureClass } from "./failure-class.ts";
 import { logFlags, patchFlags, raised } from "./flags.ts";
 import { judgeLog, type TestLists, type TestsStatus } from "./judge.ts";
@@ -42,7 +42,7 @@ export function verdictOf(instance: Instance, patch: Buffer, execution: Executio
         ...logFlags(instance, text, judgement),
         ...raised([
           ["log_truncated", execution?.truncated ?? false],
-          ["environment_failure", failureClass?.environment ?? false],
+          ["environment_failure", failureClass?.environment || (!resolved && text.includes(DISK_FULL))],
         ]),
       ],
     },

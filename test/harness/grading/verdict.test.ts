@@ -79,6 +79,7 @@ describe("an unusable log", () => {
   });
 
   it("is flagged where it blames the machine", () => {
+    expect(judge(logOf("OSError: No space left on device", 1)).flags).toEqual(["environment_failure"]);
     expect(judge(logOf("Killed", 137))).toMatchObject({
       failureClass: { reason: "out_of_memory" },
       flags: ["environment_failure"],
