@@ -4,7 +4,7 @@
 //
 //   npx tsx benchmarks/grading/speed.ts --dataset verified.parquet --instances ids.txt [--n 12] [--rounds 2]
 import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { loadavg, tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { parseArgs } from "node:util";
 import { gradeSubmissions } from "../../harness/grading/batch.ts";
@@ -81,7 +81,13 @@ const cpuBefore = process.cpuUsage();
 for (let round = 0; round < rounds; round++) {
   for (const [index, instance] of instances.entries()) {
     const order = (round + index) % 2 ? (["bare", "ours"] as const) : (["ours", "bare"] as const);
-    for (const side of order) total[side] += (await SIDES[side](instance)) / rounds;
+    const seconds = { bare: 0, ours: 0 };
+    for (const side of order) {
+      seconds[side] = await SIDES[side](instance);
+      total[side] += seconds[side] / rounds;
+    }
+    const pair = `docker run ${seconds.bare.toFixed(2)} s, ours ${seconds.ours.toFixed(2)} s`;
+    console.error(`${instance.task.instance_id}: ${pair}, load ${loadavg()[0]?.toFixed(1)}`);
   }
 }
 const { user, system } = process.cpuUsage(cpuBefore);
