@@ -26,7 +26,10 @@ export function addSetupFlags(command: Command): Command {
   const seconds = numberFrom(0.1);
   return command
     .optionsGroup("The frozen setup (a change starts a new run):")
-    .option("--agent <name>", "the agent, with any options (default: codeact)")
+    .option(
+      "--agent <name|file>",
+      "codeact (default), agentless, mini-swe-agent, another preset, or a YAML file",
+    )
     .option("--model-revision <text>", "tells apart weights that are served under one name")
     .option("--temperature <number>", 'or "default" to send none (default: 0)', temperature)
     .option("--top-p <number>", "(default: the server's)", numberFrom(0, 1))

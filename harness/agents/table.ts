@@ -1,4 +1,6 @@
+import { z } from "zod";
 import { InputError } from "../../io/errors.ts";
+import { packageFile } from "../../io/package.ts";
 import { checkOptions, parseSpecs, type Spec } from "../../io/spec.ts";
 import { didYouMean } from "../../io/suggest.ts";
 import type { Agent, AgentKind } from "./agent.ts";
@@ -6,6 +8,10 @@ import type { Agent, AgentKind } from "./agent.ts";
 const AGENTS: Readonly<Record<string, () => Promise<AgentKind>>> = {
   codeact: async () => (await import("./codeact/agent.ts")).codeact,
   agentless: async () => (await import("./agentless/agent.ts")).agentless,
+  "mini-swe-agent": () => preset("mini-swe-agent"),
+  openhands: () => preset("openhands"),
+  aider: () => preset("aider"),
+  "qwen-code": () => preset("qwen-code"),
   gold: async () => (await import("./gold.ts")).gold,
 };
 
@@ -14,8 +20,9 @@ export interface NamedAgent extends Spec {
   readonly agent: Agent;
 }
 
-/** The agent that `--agent` names. */
+/** The agent that `--agent` names, or describes in a file. */
 export async function loadAgent(text: string): Promise<NamedAgent> {
+  if (/^[^=]*[/\\]|\.(ya?ml|json)$/i.test(text.trim())) return describedIn(text.trim());
   const [spec, ...more] = parseSpecs(text);
   if (!spec || more.length > 0)
     throw new InputError("A run has one agent. Make a run for each, then report on all.");
@@ -24,9 +31,23 @@ export async function loadAgent(text: string): Promise<NamedAgent> {
   const kind = names.includes(name) ? await AGENTS[name]?.() : undefined;
   if (!kind) {
     throw new InputError(
-      `There is no agent "${spec.name}".${didYouMean(name, names)} Choose from: ${names.join(", ")}.`,
+      `There is no agent "${spec.name}".${didYouMean(name, names)} Choose from: ${names.join(", ")}, or give a YAML file.`,
     );
   }
   const options = checkOptions(spec, kind.options);
   return { name, options, agent: kind.create(options) };
+}
+
+async function preset(name: string): Promise<AgentKind> {
+  const { agent } = await describedIn(packageFile(`harness/agents/program/presets/${name}.yaml`));
+  return { options: z.object({}), create: () => agent };
+}
+
+async function describedIn(path: string): Promise<NamedAgent> {
+  const [{ readDescription }, { programAgent }] = await Promise.all([
+    import("./program/description.ts"),
+    import("./program/agent.ts"),
+  ]);
+  const description = await readDescription(path);
+  return { name: description.name, options: {}, agent: programAgent(description) };
 }

@@ -16,6 +16,7 @@ export function writeTrajectory(sessionId: string, agent: Trajectory["agent"]): 
   const awaiting = new Map<string, Step>();
   let tools: ChatRequest["tools"];
   let previous = "";
+  const told = new Set<string>();
 
   function add(step: Omit<Step, "step_id">): Step {
     const numbered = { step_id: steps.length + 1, timestamp: new Date().toISOString(), ...step };
@@ -25,6 +26,7 @@ export function writeTrajectory(sessionId: string, agent: Trajectory["agent"]): 
 
   function addMessage(message: ChatMessage): void {
     const { role, tool_call_id: id = "" } = message;
+    if (role !== "tool") told.add(textOf(message));
     const caller = role === "tool" ? awaiting.get(id) : undefined;
     if (caller) {
       awaiting.delete(id);
@@ -40,10 +42,12 @@ export function writeTrajectory(sessionId: string, agent: Trajectory["agent"]): 
   return {
     observe({ messages, tools: offered }, completion) {
       tools ??= offered;
-      // What a request adds to the conversation is all that follows the model's last reply in it.
-      const news = steps.length
-        ? messages.slice(messages.findLastIndex(({ role }) => role === "assistant") + 1)
-        : messages;
+      // What a request adds to the conversation is all that follows the model's last reply in it, and
+      // whatever a program has slipped in before that, such as a file or a summary.
+      const lastReply = steps.length ? messages.findLastIndex(({ role }) => role === "assistant") : -1;
+      const isUntold = (message: ChatMessage): boolean =>
+        message.role !== "assistant" && message.role !== "tool" && !told.has(textOf(message));
+      const news = messages.filter((message, index) => index > lastReply || isUntold(message));
       // A pipeline samples one prompt many times.
       const key = JSON.stringify([messages.length, news]);
       if (key !== previous) news.forEach(addMessage);

@@ -5,7 +5,7 @@ import { TEST_IMAGE } from "./docker.ts";
 import { tempDir } from "./files.ts";
 import { reply, roundOf, serveModel } from "./server.ts";
 
-// Scripted models that solve the sample suite's first task, each in one agent's own language.
+// Scripted models that solve the sample suite's first task, each in one agent's own language and in two rounds.
 
 export const TASK = "sample__tallybook-1";
 export const MONTHS = "tallybook/dates/months.py";
@@ -37,12 +37,11 @@ export const SOLVERS = {
     call("terminal", { command: FIX, security_risk: "LOW" }),
     call("finish", { message: "Done." }),
   ),
-  aider: (body) =>
-    say(
-      JSON.stringify(body).includes("def end_of_month(day: date) -> date:\\n    ")
-        ? `${MONTHS}\n\`\`\`python\n<<<<<<< SEARCH\n${BUG}\n=======\n${CURE}\n>>>>>>> REPLACE\n\`\`\``
-        : `Please add ${MONTHS} to the chat.`,
-    ),
+  // Aider opens the file that the issue names. The first edit misses, so that it takes two rounds like the others.
+  aider({ messages }) {
+    const search = messages.at(-1).content.includes("failed to match") ? BUG : "no such line";
+    return say(`${MONTHS}\n${editOf(MONTHS, search, CURE).replace(`### ${MONTHS}\n`, "")}`);
+  },
   "qwen-code": thenEnd(call("run_shell_command", { command: FIX, is_background: false }), say("Done.")),
 };
 

@@ -1,0 +1,103 @@
+import { readFile } from "node:fs/promises";
+import { basename, dirname, resolve } from "node:path";
+import { parse } from "yaml";
+import { z } from "zod";
+import { codeOf, InputError, messageOf } from "../../../io/errors.ts";
+import { describeIssues } from "../../../io/rows.ts";
+import { didYouMean } from "../../../io/suggest.ts";
+import { readText } from "../../../io/text.ts";
+
+/** It must not start with a slash, which Aider takes for a command. */
+const PROMPT = `The repository {repo} is in /testbed. Resolve this issue in it:
+
+<issue_description>
+{issue}
+</issue_description>
+{context}
+The tests for this issue are taken care of, so change only the code that is not tests. There is no network.`;
+
+/** A key with nothing after it is as good as absent. */
+const blankIsAbsent = (value: unknown): unknown => (value === "" ? undefined : value);
+const text = z.string().trim().min(1, "is empty");
+const list = z.preprocess(
+  (value) => (typeof value === "string" ? [value].filter(Boolean) : value),
+  z.array(text).default([]),
+);
+
+const Install = z.strictObject({
+  conda: list,
+  pip: list,
+  npm: list,
+  files: list,
+  script: z.string().trim().default(""),
+  as_of: z.preprocess(blankIsAbsent, z.iso.date("expected a date such as 2026-01-31").optional()),
+});
+export type Install = z.infer<typeof Install>;
+
+const Fields = z.strictObject({
+  name: z
+    .string()
+    .regex(/^[a-z0-9][\w.-]*$/i, "expected ASCII letters, digits, dots, hyphens and underscores"),
+  version: text,
+  install: z.preprocess(blankIsAbsent, Install.prefault({})),
+  env: z.preprocess(blankIsAbsent, z.record(z.string().regex(/^[a-z_]\w*$/i), z.string()).default({})),
+  tool_calls: z.stringbool("expected true or false").default(true),
+  prompt: text
+    .refine(
+      (prompt) => prompt.includes("{issue}") && prompt.includes("{context}"),
+      "must hold {issue} and {context}",
+    )
+    .default(PROMPT),
+  run: text,
+});
+
+/** How to install a command-line agent and how to run it. */
+export interface Description extends z.infer<typeof Fields> {
+  /** The contents of `install.files`, by their names in the bundle. */
+  readonly files: ReadonlyMap<string, Buffer>;
+}
+
+export async function readDescription(path: string): Promise<Description> {
+  const result = Fields.safeParse(await readYaml(path));
+  if (!result.success) throw new InputError(`${path}: ${problemOf(result.error)}`);
+  const files = new Map<string, Buffer>();
+  for (const file of result.data.install.files) {
+    if (files.has(basename(file)))
+      throw new InputError(`${path} lists two files named ${basename(file)}. Rename one.`);
+    const bytes = await readFile(resolve(dirname(path), file)).catch((error: unknown) => {
+      const remedy =
+        codeOf(error) === "EISDIR"
+          ? "List its files, or pack it."
+          : `Paths start at ${dirname(resolve(path))}.`;
+      throw new InputError(
+        `${path} lists ${file}, which cannot be read as a file (${codeOf(error)}). ${remedy}`,
+      );
+    });
+    files.set(basename(file), bytes);
+  }
+  return { ...result.data, files };
+}
+
+async function readYaml(path: string): Promise<object> {
+  const source = await readText(path, "agent file");
+  let value: unknown;
+  try {
+    // Every value stays text, so that version 1.10 is not read as 1.1.
+    value = parse(source, { schema: "failsafe", logLevel: "error" });
+  } catch (error) {
+    const pasted = /\u00a0|^```/m.test(source) ? " Remove its non-breaking spaces and ``` lines." : "";
+    throw new InputError(`${path} is not valid YAML: ${messageOf(error).split(/:?\n/)[0]}.${pasted}`);
+  }
+  if (typeof value === "object" && value !== null && !Array.isArray(value)) return value;
+  throw new InputError(`${path} must hold "key: value" lines, with at least name, version and run.`);
+}
+
+/** A misspelt key comes first, since it explains a missing one. */
+function problemOf(error: z.ZodError): string {
+  const unknown = error.issues.find((issue) => issue.code === "unrecognized_keys");
+  if (!unknown) return `${describeIssues(error)}.`;
+  const [key = ""] = unknown.keys;
+  const known = Object.keys((unknown.path.length ? Install : Fields).shape);
+  const hint = didYouMean(key, known) || ` The keys there are: ${known.join(", ")}.`;
+  return `there is no key "${[...unknown.path, key].join(".")}".${hint}`;
+}

@@ -1,0 +1,27 @@
+name: openhands
+version: 1.16.0
+install:
+  conda: [tmux]
+  pip: [openhands==1.16.0]
+  as_of: 2026-12-20
+env:
+  LITELLM_LOCAL_MODEL_COST_MAP: "true"
+run: |
+  # Its terminal needs tmux, and nothing else of the bundle may be on the PATH.
+  mkdir "$SCRATCH/bin"
+  ln -s "$BUNDLE/bin/tmux" "$SCRATCH/bin"
+  export PATH="$PATH:$SCRATCH/bin"
+  export LLM_BASE_URL="$OPENAI_BASE_URL" LLM_API_KEY="$OPENAI_API_KEY" LLM_MODEL="openai/$OPENAI_MODEL"
+  # It has no flags for these: no update check, no skills from the internet, no request timeout,
+  # and no clock in the system prompt, by which the arms' requests would differ.
+  cat > "$SCRATCH/start.py" <<'END'
+  from openhands_cli import entrypoint, version_check
+  from openhands_cli.stores import agent_store as store
+
+  version_check.__version__ += "-dev"
+  context, llm = store.AgentContext, store.LLM
+  store.AgentContext = lambda **given: context(**given | {"load_public_skills": False, "current_datetime": None})
+  store.LLM = lambda **given: llm(**given, timeout=86400)
+  entrypoint.main()
+  END
+  exec "$BUNDLE/bin/python" -I "$SCRATCH/start.py" --headless --json --override-with-envs --file "$TASK_FILE"
