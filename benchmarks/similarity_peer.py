@@ -9,7 +9,8 @@ import time
 from difflib import SequenceMatcher
 from statistics import fmean
 
-from unidiff import PatchSet, UnidiffParseError
+from unidiff.errors import UnidiffParseError
+from unidiff.patch import PatchSet
 
 
 def similarity(patch: str, reference: str) -> float:

@@ -24,7 +24,8 @@ class Options:
 
 
 def main() -> None:
-    options, config = TrlParser((Options, GRPOConfig)).parse_args_and_config()
+    parser = TrlParser((Options, GRPOConfig))  # type: ignore[arg-type]
+    options, config = parser.parse_args_and_config()
     tokenizer = AutoTokenizer.from_pretrained(options.model)
     if not supports_tool_calling(tokenizer):
         # A template with no place for tools drops them silently. Qwen's fits any ChatML model.
