@@ -19,4 +19,5 @@ export type { Embedder } from "./models/embedding/embedder.ts";
 export { readRun, type StoredRun } from "./records/read.ts";
 export type { Hit, Trial } from "./records/trial.ts";
 export { buildReport, type Report, type ReportOptions } from "./reports/report.ts";
+export type { RetrieverReply, RetrieverRequest } from "./retrievers/custom/protocol.ts";
 export type { Candidate, Query, Retrieval, Retriever } from "./retrievers/retriever.ts";
