@@ -3,6 +3,9 @@ import { InputError, messageOf } from "../io/errors.ts";
 import { didYouMean } from "../io/suggest.ts";
 import { readText } from "../io/text.ts";
 
+const ON = /^(true|yes|on|1)$/i;
+const OFF = /^(false|no|off|0)$/i;
+
 /**
  * The arguments, with the flags of a `--config` file added where the command line does not give them.
  * They become ordinary arguments, so both are checked in one place. One file can serve several commands:
@@ -37,6 +40,10 @@ export async function withConfigFile(program: Command, args: string[]): Promise<
     }
     const option = command.options.find(matches);
     if (!option || value === null || typed.has(option.long) || typed.has(option.short ?? "--")) return [];
+    // "baseline" is a switch to one command and an arm's label to another, so each takes its own kind of value.
+    const suits = (each: Option): boolean =>
+      isSwitch(each) === (ON.test(String(value)) || OFF.test(String(value)));
+    if (!suits(option) && allOptions.some((each) => matches(each) && suits(each))) return [];
     return asArguments(option, name, value, path);
   });
   return [...args, ...added];
@@ -55,9 +62,9 @@ async function readConfig(path: string): Promise<object> {
 }
 
 function asArguments(option: Option, name: string, value: unknown, path: string): string[] {
-  if (!option.required && !option.optional) {
-    const on = /^(true|yes|on|1)$/i.test(String(value));
-    if (!on && !/^(false|no|off|0)$/i.test(String(value))) {
+  if (isSwitch(option)) {
+    const on = ON.test(String(value));
+    if (!on && !OFF.test(String(value))) {
       throw new InputError(`${path}: "${name}" must be true or false, not ${JSON.stringify(value)}.`);
     }
     // "baseline: false" means --no-baseline.
@@ -66,4 +73,8 @@ function asArguments(option: Option, name: string, value: unknown, path: string)
   return [value]
     .flat()
     .map((item) => `${option.long}=${typeof item === "object" ? JSON.stringify(item) : item}`);
+}
+
+function isSwitch(option: Option): boolean {
+  return !option.required && !option.optional;
 }

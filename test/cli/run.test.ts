@@ -79,6 +79,7 @@ test("flags can stand in a config file, where the command line wins", async () =
       .sort(),
   ).toEqual(["a, b", "bm25"]);
   expect(json().setup.limits.max_rounds).toBe(7);
+  expect((await bench(["report", json().run, "--config", tempFile("bench.yaml", yaml)])).code).toBe(0);
 });
 
 describe("bad input gets one message, exit code 2 and no run folder", () => {
