@@ -74,8 +74,8 @@ async function play({ instance, index }: (typeof plan)[number]): Promise<unknown
     await post(step, { tool_calls: [call("read", { path: files[0], start_line: 1 + (index % 10) })] }),
     await post(step, { text: `<answer>${JSON.stringify({ files })}</answer>` }),
   ];
-  if (JSON.stringify(results).includes('"content":"Error:'))
-    throw new Error(`A tool failed in episode ${index}.`);
+  const failure = /"content":"(Error:[^"]*)/.exec(JSON.stringify(results))?.[1];
+  if (failure) throw new Error(`A tool failed in episode ${index}. ${failure}`);
   return results;
 }
 

@@ -1,4 +1,5 @@
 import { spawn } from "node:child_process";
+import { availableParallelism } from "node:os";
 import { rgPath } from "@vscode/ripgrep";
 import pLimit from "p-limit";
 import { LIMITS } from "./prompt.ts";
@@ -8,8 +9,8 @@ export class ToolError extends Error {
   override readonly name = "ToolError";
 }
 
-/** As in the paper's environment. */
-const processes = pLimit(64);
+/** Up to 64, as in the paper's environment, but one a core: a search must not spend its time limit waiting for one. */
+const processes = pLimit(Math.min(64, availableParallelism()));
 
 /** No file of the user's or of the repository's may change what is searched. */
 const FIXED = ["--no-config", "--no-ignore", "--hidden", "--null", "--color=never"];
