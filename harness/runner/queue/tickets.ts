@@ -29,18 +29,20 @@ export function openTickets({ bullmq, redis }: Connection, run: string): Tickets
     streams: { events: { maxLen: 10 } },
   });
   queue.on("error", () => {}); // The connection reports for itself.
+  // Without a range, BullMQ gives only the first two of each state.
+  const idsIn = (...states: ("waiting" | "active")[]): Promise<string[]> => queue.getRanges(states, 0, -1);
   return {
     async add(ticket) {
       await queue.add("trials", ticket, { jobId: MARK + ticket.job.instance.task.instance_id });
     },
     async list() {
-      return new Set((await queue.getRanges(["waiting", "active"])).map((id) => id.slice(MARK.length)));
+      return new Set((await idsIn("waiting", "active")).map((id) => id.slice(MARK.length)));
     },
     countWaiting: () => queue.getWaitingCount(),
     withdrawWaiting: () => queue.drain(),
     async withdrawLapsed() {
       // BullMQ leaves a job that is still locked where it is.
-      await Promise.all((await queue.getRanges(["active"])).map((id) => queue.remove(id)));
+      await Promise.all((await idsIn("active")).map((id) => queue.remove(id)));
     },
     clear: () => queue.obliterate({ force: true }),
     close: () => queue.close(),
