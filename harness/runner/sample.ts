@@ -7,6 +7,8 @@ const WHY_GOLD =
   "one open model that we could run (SmolLM2-135M-Instruct) resolves none of these tasks. " +
   "Give --base-url to use a model of your own.";
 
+const OFFLINE_ARMS = "bm25,lexical,oracle,dial:precision=0.5";
+
 /** Fills in what lets `--dataset sample` run with no key, no Docker and no download. */
 export function withSampleDefaults(options: RunOptions): RunOptions {
   if (options.dataset?.toLowerCase() !== "sample") return options;
@@ -17,7 +19,7 @@ export function withSampleDefaults(options: RunOptions): RunOptions {
   return {
     ...options,
     agent,
-    retriever: options.retriever ?? "bm25,lexical",
+    retriever: options.retriever ?? (agent === "gold" ? OFFLINE_ARMS : "bm25,lexical,codegrep"),
     sandbox: options.sandbox ?? (harmless ? "local" : "docker"),
   };
 }
