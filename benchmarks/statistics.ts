@@ -2,7 +2,7 @@
 //   npx tsx benchmarks/statistics.ts [--simulations 1000] [--n 500] [--repeats 1] [--spread 0.6] [--noise 0.45]
 // Words after the flags, such as "gate", choose the checks whose titles hold them.
 import { parseArgs } from "node:util";
-import { coverage, gateResults, thresholds } from "../test/support/calibrate.ts";
+import { coverage, gateResults, precisionCoverage, thresholds } from "../test/support/calibrate.ts";
 
 const DEFAULTS = { simulations: 1000, n: 500, repeats: 1, spread: 0.6, noise: 0.45 };
 const options = Object.fromEntries(Object.keys(DEFAULTS).map((name) => [name, { type: "string" as const }]));
@@ -11,7 +11,10 @@ const given = Object.entries(values).map(([name, value]) => [name, Number(value)
 const { simulations: count, ...simulation }: typeof DEFAULTS = { ...DEFAULTS, ...Object.fromEntries(given) };
 
 const CHECKS = {
-  "95% intervals that cover the truth": () => coverage(count, simulation),
+  "95% intervals that cover the truth": () => ({
+    ...coverage(count, simulation),
+    ...precisionCoverage(count, simulation),
+  }),
   "Gate, with no effect": () => gateResults(count, {}, simulation),
   "Gate, with a 10-point drop in one arm": () => gateResults(count, { resolve: -0.1 }, simulation),
   "Gate, with a 20% token rise in one arm": () => gateResults(count, { tokens: 1.2, rounds: 1 }, simulation),

@@ -1,4 +1,5 @@
 import { type Command, Option } from "commander";
+import { InputError } from "../io/errors.ts";
 import type { Prices } from "../records/prices.ts";
 import type { RenderOptions } from "../reports/render.ts";
 import type { ReportOptions } from "../reports/report.ts";
@@ -61,8 +62,11 @@ async function report(names: string[], flags: ReportFlags): Promise<void> {
     import("../reports/render.ts"),
   ]);
   const runs = chooseRuns(names, flags.runs, "latest", notify);
-  const reports = runs.map((run) => buildReport(run, { ...flags, margin: flags.margin / 100 }));
   const format = flags.json ? "json" : flags.format;
+  if (flags.by && runs.length > 1 && format !== "csv" && format !== "json") {
+    throw new InputError("--by slices one run at a time. Name one, or give --format csv or json.");
+  }
+  const reports = runs.map((run) => buildReport(run, { ...flags, margin: flags.margin / 100 }));
   print(renderReports(reports, { format, paper: flags.paper }));
   // The other formats carry their warnings.
   if (format === "csv") for (const warning of reports.flatMap((each) => each.warnings)) notify(warning);

@@ -162,3 +162,6 @@ export function flagsOf(trial: Trial): string[] {
 export function netTokens(trial: Trial): number | null {
   return addCounts(trial.episode?.tokens.total ?? null, trial.retrieval ? trial.retrieval.tokens.total : 0);
 }
+
+/** The flag of a trial whose retriever failed, and that ran with no context. */
+export const RETRIEVER_ERROR = "retriever_error";

@@ -2,8 +2,9 @@ import { type ArmIdentity, armNotes, BASELINE } from "../records/arm.ts";
 import { mean } from "../records/averages.ts";
 import type { StoredRun } from "../records/read.ts";
 import type { Trial } from "../records/trial.ts";
-import type { Measure } from "./measures.ts";
+import { MEASURES, type Measure } from "./measures.ts";
 import type { Pair } from "./stats/effects.ts";
+import { sum } from "./stats/moments.ts";
 
 /** An arm's trials. They are in order of instance and repeat, so that no figure depends on how they came. */
 export interface ArmTrials {
@@ -41,6 +42,30 @@ export function pairsOf(arm: ArmTrials, baseline: ArmTrials, measure: Measure): 
     const other = theirs.get(id);
     return other === undefined ? [] : [[value, other]];
   });
+}
+
+/** With fewer lists than this, the approximation below would trust a precision too much. */
+const FEWEST_LISTS = 30;
+
+/**
+ * Pairs whose means are each arm's own precision, over the instances that both were asked about. Pairing only those
+ * that both answered would miss a retriever that has begun to guess where it used to stay silent. Precision is a
+ * ratio of two sums, so each instance gets its first-order share of it. With no empty lists, that is its own precision.
+ */
+export function precisionPairs(arm: ArmTrials, baseline: ArmTrials): Pair[] {
+  const sums = pairsOf(arm, baseline, (trial) => trial.retrieval && (MEASURES.precision(trial) ?? 0));
+  const lists = pairsOf(arm, baseline, ({ retrieval }) => retrieval && Number(retrieval.files.length > 0));
+  const [own, other] = ([0, 1] as const).map((side) => {
+    const answered = sum(lists.map((pair) => pair[side]));
+    if (answered < FEWEST_LISTS) return undefined;
+    const precision = sum(sums.map((pair) => pair[side])) / answered;
+    return sums.map((pair, at) => {
+      const excess = pair[side] - precision * (lists[at]?.[side] ?? 0);
+      return answered === sums.length ? pair[side] : precision + (excess * sums.length) / answered;
+    });
+  });
+  if (!own || !other) return pairsOf(arm, baseline, MEASURES.precision);
+  return own.map((value, at) => [value, other[at] ?? 0]);
 }
 
 /** What must be said wherever the arm is shown: its models, and whether it is a control, a replay or an import. */

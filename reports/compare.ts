@@ -1,5 +1,5 @@
 import { isGraded, type Trial } from "../records/trial.ts";
-import { type ArmTrials, compareText, instanceMeans, pairsOf } from "./arms.ts";
+import { type ArmTrials, compareText, instanceMeans, pairsOf, precisionPairs } from "./arms.ts";
 import { isResolved, MEASURES, type Measure } from "./measures.ts";
 import {
   differenceOfRates,
@@ -54,7 +54,7 @@ export function compareArms(arms: readonly ArmTrials[], baseline: ArmTrials, mar
   const resolveRates = family(differenceOfRates, MEASURES.resolved);
   const rounds = family(ratioOfMeans, MEASURES.rounds);
   const netTokens = family(ratioOfMeans, MEASURES.netTokens);
-  const precisions = family(differenceOfRates, MEASURES.precision);
+  const precisions = testTogether(others.map((arm) => differenceOfRates(precisionPairs(arm, baseline))));
   const recalls = family(differenceOfRates, MEASURES.recall);
 
   return others.map((arm, index) => {

@@ -41,6 +41,8 @@ export interface ArmFigures extends Spending {
 export interface RetrievalFigures extends RetrievalSummary {
   readonly precision_interval: Interval | null;
   readonly turns: number | null;
+  /** Its own chat tokens. */
+  readonly tokens: number | null;
 }
 
 export type Counts = Readonly<Record<string, number>>;
@@ -84,6 +86,7 @@ function retrievalOf(arm: ArmTrials): RetrievalFigures | null {
     ...summariseRetrieval(listings),
     precision_interval: meanInterval([...instanceMeans(arm, MEASURES.precision).values()]),
     turns: mean(arm.trials.map((trial) => trial.retrieval?.turns ?? null)),
+    tokens: mean(arm.trials.map(MEASURES.retrieverTokens)),
   };
 }
 

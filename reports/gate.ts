@@ -2,18 +2,19 @@ import { InputError } from "../io/errors.ts";
 import type { StoredRun } from "../records/read.ts";
 import { differences, type Run, type Setup } from "../records/run.ts";
 import { armCalled } from "./analysis.ts";
-import { type ArmTrials, armsOf, notesOf, pairsOf } from "./arms.ts";
-import { MEASURES } from "./measures.ts";
+import { type ArmTrials, armsOf, notesOf, pairsOf, precisionPairs } from "./arms.ts";
+import { MEASURES, type Measure } from "./measures.ts";
 import { counted, listSome } from "./numbers.ts";
 import {
   differenceOfRates,
   directionOf,
   type Effect,
+  type Pair,
   ratioOfMeans,
   type TestedEffect,
   testTogether,
 } from "./stats/effects.ts";
-import { incompleteness } from "./warnings.ts";
+import { failedRetrievals, incompleteness } from "./warnings.ts";
 
 /** The regressions that a pass must rule out. */
 export interface Tolerances {
@@ -25,16 +26,7 @@ export interface Tolerances {
 
 export const DEFAULT_TOLERANCES: Tolerances = { rate: 0.05, cost: 0.15 };
 
-const METRICS = {
-  resolve_rate: [differenceOfRates, MEASURES.resolved],
-  net_tokens: [ratioOfMeans, MEASURES.netTokens],
-  rounds: [ratioOfMeans, MEASURES.rounds],
-  precision: [differenceOfRates, MEASURES.precision],
-  // Precision leaves out empty lists, so alone it would pass a retriever that has stopped answering.
-  recall: [differenceOfRates, MEASURES.recall],
-} as const;
-
-export type Metric = keyof typeof METRICS;
+export type Metric = "resolve_rate" | "net_tokens" | "rounds" | "precision" | "recall";
 
 export interface Check extends TestedEffect {
   readonly arm: string;
@@ -51,6 +43,8 @@ export interface Gate {
   readonly result: Check["result"] | "incomplete";
   readonly tolerances: Tolerances;
   readonly checks: readonly Check[];
+  /** The arms that only the earlier run has. With any, there is no pass. */
+  readonly unchecked: readonly string[];
   readonly notes: readonly string[];
 }
 
@@ -61,8 +55,13 @@ export function gate(run: StoredRun, against: StoredRun, tolerances: Tolerances 
   const [now, before] = [armsOf(run), armsOf(against)];
   const candidates = now.flatMap((arm) => {
     const earlier = armCalled(before, arm.identity.label);
-    return earlier ? effectsOf(arm, earlier) : [];
+    const effects = Object.entries(earlier ? effectsOf(arm, earlier, run.run.kind) : {}) as [
+      Metric,
+      Effect | null,
+    ][];
+    return effects.map(([metric, effect]) => ({ arm: arm.identity.label, metric, effect }));
   });
+  const unchecked = before.map(({ identity }) => identity.label).filter((label) => !armCalled(now, label));
   const unfinished = [run, against].flatMap((each) => {
     const problem = incompleteness(each);
     return problem ? `${each.name}: ${problem}` : [];
@@ -74,9 +73,8 @@ export function gate(run: StoredRun, against: StoredRun, tolerances: Tolerances 
       { arm, metric, result: unfinished.length ? "inconclusive" : judge(effect, tolerances), ...effect },
     ];
   });
-  const worst = (["fail", "inconclusive", "pass"] as const).find((result) =>
-    checks.some((check) => check.result === result),
-  );
+  const results = [...checks.map(({ result }) => result), ...unchecked.map(() => "inconclusive")];
+  const worst = (["fail", "inconclusive", "pass"] as const).find((result) => results.includes(result));
   return {
     run: run.name,
     against: against.name,
@@ -85,7 +83,13 @@ export function gate(run: StoredRun, against: StoredRun, tolerances: Tolerances 
     result: unfinished.length ? "incomplete" : (worst ?? "inconclusive"),
     tolerances,
     checks,
-    notes: [...unfinished, ...notesOnArms(now, before)],
+    unchecked,
+    notes: [
+      ...unfinished,
+      ...now.flatMap((arm) => notesOn(arm, armCalled(before, arm.identity.label))),
+      ...now.flatMap(failedRetrievals),
+      ...unchecked.map((label) => `${label}: in the earlier run only, so not checked.`),
+    ],
   };
 }
 
@@ -114,19 +118,19 @@ export function whyNotComparable(run: StoredRun, against: StoredRun): string | n
   return altered ? `${both} have different versions of ${altered.id}. Run both on the same data set.` : null;
 }
 
-function effectsOf(
-  arm: ArmTrials,
-  earlier: ArmTrials,
-): { arm: string; metric: Metric; effect: Effect | null }[] {
+function effectsOf(arm: ArmTrials, earlier: ArmTrials, kind: Run["kind"]): Record<Metric, Effect | null> {
+  const pairs = (measure: Measure): Pair[] => pairsOf(arm, earlier, measure);
   const listsFiles = [arm, earlier].some(({ trials }) =>
     trials.some((trial) => trial.retrieval?.files.length),
   );
-  return (Object.keys(METRICS) as Metric[])
-    .filter((metric) => metric !== "recall" || listsFiles)
-    .map((metric) => {
-      const [effectOf, measure] = METRICS[metric];
-      return { arm: arm.identity.label, metric, effect: effectOf(pairsOf(arm, earlier, measure)) };
-    });
+  return {
+    resolve_rate: differenceOfRates(pairs(MEASURES.resolved)),
+    net_tokens: ratioOfMeans(pairs(kind === "retrieval" ? MEASURES.retrieverTokens : MEASURES.netTokens)),
+    rounds: ratioOfMeans(pairs(MEASURES.rounds)),
+    precision: differenceOfRates(precisionPairs(arm, earlier)),
+    // Precision leaves out empty lists, so alone it would pass a retriever that has stopped answering.
+    recall: listsFiles ? differenceOfRates(pairs(MEASURES.recall)) : null,
+  };
 }
 
 /** A pass needs every check to pass, which needs no correction: it is an intersection-union test. */
@@ -138,24 +142,19 @@ function judge(effect: TestedEffect, tolerances: Tolerances): Check["result"] {
   return (isCost ? high < 1 + tolerances.cost : low > -tolerances.rate) ? "pass" : "inconclusive";
 }
 
-function notesOnArms(now: readonly ArmTrials[], before: readonly ArmTrials[]): string[] {
-  const dropped = before.filter(({ identity }) => !armCalled(now, identity.label));
-  const notes = now.flatMap((arm) => {
-    const { label } = arm.identity;
-    const earlier = armCalled(before, label);
-    if (!earlier) return `${label}: new, so not checked.`;
-    const ids = new Set([...arm.byInstance.keys(), ...earlier.byInstance.keys()]);
-    const unpaired = [...ids].filter((id) => !arm.byInstance.has(id) || !earlier.byInstance.has(id));
-    const parts = [
-      [...new Set([arm, earlier].flatMap(notesOf))].join(", "),
-      ...differences(earlier.identity, arm.identity),
-      unpaired.length > 0 &&
-        `${counted(unpaired.length, "instance")} in one run only (${listSome(unpaired)})`,
-    ].filter(Boolean);
-    return parts.length ? `${label}: ${parts.join("; ")}.` : [];
-  });
-  return [
-    ...notes,
-    ...dropped.map(({ identity }) => `${identity.label}: in the earlier run only, so not checked.`),
-  ];
+function notesOn(arm: ArmTrials, earlier: ArmTrials | undefined): string[] {
+  const { label } = arm.identity;
+  if (!earlier) return [`${label}: new, so not checked.`];
+  const ids = new Set([...arm.byInstance.keys(), ...earlier.byInstance.keys()]);
+  const unpaired = [...ids].filter((id) => !arm.byInstance.has(id) || !earlier.byInstance.has(id));
+  const [graded = 0, metered = 0] = [MEASURES.resolved, MEASURES.netTokens].map(
+    (measure) => pairsOf(arm, earlier, measure).length,
+  );
+  const parts = [
+    [...new Set([arm, earlier].flatMap(notesOf))].join(", "),
+    ...differences(earlier.identity, arm.identity),
+    unpaired.length > 0 && `${counted(unpaired.length, "instance")} in one run only (${listSome(unpaired)})`,
+    metered < graded && `both runs have token counts for ${metered} of ${graded} instances`,
+  ].filter(Boolean);
+  return parts.length ? [`${label}: ${parts.join("; ")}.`] : [];
 }

@@ -10,6 +10,7 @@ export const MEASURES = {
   rounds: graded((trial) => trial.episode?.rounds ?? null),
   tokens: graded((trial) => trial.episode?.tokens.total ?? null),
   netTokens: graded(netTokens),
+  retrieverTokens: (trial) => trial.retrieval?.tokens.total ?? null,
   firstPrompt: graded((trial) => trial.episode?.first_prompt_tokens ?? null),
   precision: (trial) => scoreOf(trial)?.precision ?? null,
   recall: (trial) => scoreOf(trial)?.recall ?? null,

@@ -1,4 +1,4 @@
-import { armRows, toCsv } from "./formats/csv.ts";
+import { armRows, runColumns, toCsv } from "./formats/csv.ts";
 import { toLatex } from "./formats/latex.ts";
 import { toMarkdown } from "./formats/markdown.ts";
 import { toTerminal } from "./formats/terminal.ts";
@@ -28,7 +28,7 @@ export function renderReports(
   }
   if (format === "csv") {
     const besidePaper = (report: Report): object[] =>
-      paperRows(report).map((row) => ({ run: report.run, ...row }));
+      paperRows(report).map((row) => ({ ...runColumns(report), ...row }));
     return toCsv(reports.flatMap(paper ? besidePaper : armRows));
   }
   if (paper) return WRITERS[format](reports.flatMap(paperTables));

@@ -1,5 +1,4 @@
-import { canonicalJson } from "../io/hash.ts";
-import { type ArmTrials, groupBy, instanceMeans } from "./arms.ts";
+import { type ArmTrials, instanceMeans } from "./arms.ts";
 import { hasErrors } from "./compare.ts";
 import { MEASURES, type Measure } from "./measures.ts";
 import { counted, hundredths } from "./numbers.ts";
@@ -54,21 +53,23 @@ export function findThreshold(arms: readonly ArmTrials[], baseline: ArmTrials): 
 /**
  * The largest set of arms that differ in what they list and in nothing else that costs tokens. An arm that
  * sometimes lists nothing is the baseline on those instances, which its precision does not show.
- * A dial whose recall is fixed lies on another line than those whose recall follows their precision.
  */
 function comparableArms(arms: readonly ArmTrials[]): ArmTrials[] {
   const answering = arms.filter(({ trials }) => {
     const lists = trials.flatMap((trial) => trial.retrieval ?? []);
     return lists.length > 0 && lists.every(({ files }) => files.length > 0);
   });
-  const largestAlike = (some: readonly ArmTrials[]): ArmTrials[] => {
-    const groups = groupBy(some, ({ identity: { options } }) =>
-      canonicalJson([options.inject, options.budget, options.recall]),
-    );
-    return [...groups.values()].sort((a, b) => b.length - a.length)[0] ?? [];
-  };
+  const largestAlike = (some: readonly ArmTrials[]): ArmTrials[] =>
+    some.map((model) => some.filter((arm) => isAlike(arm, model))).sort((a, b) => b.length - a.length)[0] ??
+    [];
   const dials = largestAlike(answering.filter(isDial));
   return dials.length >= FEWEST_ARMS ? dials : largestAlike(answering);
+}
+
+/** Dials of one fixed recall lie on another line than those whose recall follows their precision. One can be on both. */
+function isAlike({ identity: { options } }: ArmTrials, { identity: { options: model } }: ArmTrials): boolean {
+  const recall = model.recall === undefined ? options.recall : (options.recall ?? options.precision);
+  return options.inject === model.inject && options.budget === model.budget && recall === model.recall;
 }
 
 function isDial(arm: ArmTrials): boolean {

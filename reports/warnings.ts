@@ -1,6 +1,6 @@
 import { median } from "../records/averages.ts";
 import { type StoredRun, unfinishedTrials } from "../records/read.ts";
-import { isGraded, type StopReason } from "../records/trial.ts";
+import { isGraded, RETRIEVER_ERROR, type StopReason } from "../records/trial.ts";
 import { type ArmTrials, pairsOf } from "./arms.ts";
 import type { Comparison } from "./compare.ts";
 import type { Measure } from "./measures.ts";
@@ -24,6 +24,18 @@ export function incompleteness(stored: StoredRun): string | null {
       )})`,
   ].filter(Boolean);
   return parts.length ? `Incomplete run: ${parts.join(", ")}. Repeat its command to finish it.` : null;
+}
+
+const FAILURES = { [RETRIEVER_ERROR]: "failed", malformed_retrieval: "gave no readable answer" };
+
+/** Those trials are the baseline under another name, and pull every effect toward none. */
+export function failedRetrievals({ identity, trials }: ArmTrials): string[] {
+  return Object.entries(FAILURES).flatMap(([flag, what]) => {
+    const count = trials.filter((trial) => trial.retrieval?.flags.includes(flag)).length;
+    return count
+      ? `${identity.label} ${what} in ${count} of ${counted(trials.length, "trial")}, which got an empty list (${flag}).`
+      : [];
+  });
 }
 
 /** What could make a comparison unfair, or narrower than it looks. */

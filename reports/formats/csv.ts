@@ -5,19 +5,22 @@ import type { Report } from "../report.ts";
 
 type Cell = string | number | boolean | null;
 
-/** A row per arm, and per arm of each slice, with its figures and its comparison unrounded. */
-export function armRows(report: Report): object[] {
-  const { run, setup, complete } = report;
-  const context = {
+/** What every row of a run says about it, since a row may be read by itself. */
+export function runColumns({ run, setup, complete }: Report): object {
+  return {
     run,
     agent: setup?.agent.name ?? null,
     agent_uses_answer: setup?.agent.uses_answer ?? null,
     model: setup?.model?.name ?? null,
     complete,
   };
+}
+
+/** A row per arm, and per arm of each slice, with its figures and its comparison unrounded. */
+export function armRows(report: Report): object[] {
   const rows = (part: Pick<Analysis, "arms" | "comparisons">, slice: object): object[] =>
     besideComparisons(part).map(({ options: _, against, ...figures }) => ({
-      ...context,
+      ...runColumns(report),
       ...slice,
       ...figures,
       against: against && { ...against, arm: undefined, left_out: against.left_out.length },

@@ -1,9 +1,9 @@
 import { besideComparisons } from "../analysis.ts";
 import { type Block, type Column, type Document, list, section, table, text } from "../document.ts";
 import type { ArmFigures } from "../figures.ts";
-import { changeWithInterval, compact, counted, percent } from "../numbers.ts";
+import { changeWithInterval, compact, counted, percent, score, wholePercent } from "../numbers.ts";
 import type { Report } from "../report.ts";
-import { countsCell } from "./arms.ts";
+import { COSTS, countsCell } from "./arms.ts";
 import { ARM, armNotesList, describeSetup } from "./overview.ts";
 import { inPlainWords } from "./verdicts.ts";
 
@@ -31,6 +31,19 @@ export function agentsByRetrievers(reports: readonly Report[]): Document {
       "Each change is paired within one run, against that run's baseline. Nothing is pooled across runs.",
     ),
     ...armNotesList(rows.map(({ agent, arm, notes }) => ({ arm: `${agent} / ${arm}`, notes }))),
+    ...section(
+      "Retrieval, against the gold files",
+      table(
+        rows.filter(({ retrieval }) => retrieval?.answered),
+        labels,
+        [
+          ["answered", ({ retrieval }) => wholePercent(retrieval?.answered)],
+          ["precision", ({ retrieval }) => score(retrieval?.precision)],
+          ["recall", ({ retrieval }) => score(retrieval?.recall)],
+        ],
+      ),
+    ),
+    ...section("Cost at the given prices", table(rows, labels, COSTS)),
     ...section(
       "Failures",
       table(rows, labels, [

@@ -1,15 +1,23 @@
 import type { Analysis } from "../analysis.ts";
 import { type Block, type Column, list, section, table } from "../document.ts";
 import type { ArmFigures, Counts } from "../figures.ts";
-import { compact, money, percent, range, score, tenths, UNKNOWN, wholePercent } from "../numbers.ts";
+import {
+  compact,
+  hundredths,
+  money,
+  percent,
+  range,
+  score,
+  tenths,
+  UNKNOWN,
+  wholePercent,
+} from "../numbers.ts";
 import { ARM, resolvedCell } from "./overview.ts";
 
 // Each arm by itself.
 
 export function retrievalQuality({ arms }: Analysis): Block[] {
-  const listing = arms.flatMap(({ arm, retrieval, seconds }) =>
-    retrieval?.answered ? { arm, seconds, ...retrieval } : [],
-  );
+  const listing = arms.flatMap(({ arm, retrieval }) => (retrieval?.answered ? { arm, ...retrieval } : []));
   return section(
     "Retrieval, against the gold files",
     table(
@@ -23,6 +31,21 @@ export function retrievalQuality({ arms }: Analysis): Block[] {
         ["F0.5", (row) => score(row.f05)],
         ["hit@1", (row) => percent(row.hit_at_1)],
         ["turns", (row) => tenths(row.turns)],
+      ],
+    ),
+  );
+}
+
+/** For a run with no agent. An agent's has these in its own tables. */
+export function retrievalEffort({ arms, kind }: Analysis): Block[] {
+  return section(
+    "Tokens and seconds per list",
+    table(
+      kind === "retrieval" ? arms : [],
+      [ARM],
+      [
+        ["chat tokens", (row) => compact(row.retrieval?.tokens || null)],
+        ["seconds", (row) => hundredths(row.seconds.retriever)],
       ],
     ),
   );
@@ -91,19 +114,14 @@ export function tokenKinds({ arms }: Analysis): Block[] {
   );
 }
 
+export const COSTS: Column<ArmFigures>[] = [
+  ["per trial", (row) => money(row.cost?.per_trial)],
+  ["per resolved", (row) => money(row.cost?.per_resolved)],
+  ["in all", (row) => money(row.cost?.total)],
+];
+
 export function costs({ arms }: Analysis): Block[] {
-  return section(
-    "Cost at the given prices",
-    table(
-      arms,
-      [ARM],
-      [
-        ["per trial", (row) => money(row.cost?.per_trial)],
-        ["per resolved", (row) => money(row.cost?.per_resolved)],
-        ["in all", (row) => money(row.cost?.total)],
-      ],
-    ),
-  );
+  return section("Cost at the given prices", table(arms, [ARM], COSTS));
 }
 
 export function activities({ arms }: Analysis): Block[] {

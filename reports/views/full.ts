@@ -1,6 +1,15 @@
 import type { Block, Document } from "../document.ts";
 import type { Report } from "../report.ts";
-import { activities, costs, effort, endings, resolveRates, retrievalQuality, tokenKinds } from "./arms.ts";
+import {
+  activities,
+  costs,
+  effort,
+  endings,
+  resolveRates,
+  retrievalEffort,
+  retrievalQuality,
+  tokenKinds,
+} from "./arms.ts";
 import {
   changesWhereBothResolve,
   costChanges,
@@ -17,6 +26,7 @@ type View = (report: Report) => Block[];
 
 const DETAILS: readonly View[] = [
   retrievalQuality,
+  retrievalEffort,
   resolveRates,
   effort,
   tokenKinds,

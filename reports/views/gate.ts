@@ -43,7 +43,7 @@ export function gateSummary(gate: Gate): Document {
   ];
 }
 
-function conclusion({ result, checks, tolerances }: Gate): string {
+function conclusion({ result, checks, unchecked, tolerances }: Gate): string {
   const named = (wanted: Check["result"]): string =>
     listSome(
       checks
@@ -51,7 +51,12 @@ function conclusion({ result, checks, tolerances }: Gate): string {
         .map(({ arm, metric }) => `${METRIC_NAMES[metric]} of ${arm}`),
     );
   const [points, share] = [tolerances.rate, tolerances.cost].map((value) => Number((value * 100).toFixed(2)));
-  const regression = `a fall of ${points} pt or a rise in cost of ${share}%`;
+  const regression = [
+    checks.some(({ scale }) => scale === "difference") && `a fall of ${points} pt`,
+    checks.some(({ scale }) => scale === "ratio") && `a rise in cost of ${share}%`,
+  ]
+    .filter(Boolean)
+    .join(" or ");
   switch (result) {
     case "incomplete":
       return "Incomplete: there is no verdict until both runs are finished.";
@@ -60,6 +65,9 @@ function conclusion({ result, checks, tolerances }: Gate): string {
     case "pass":
       return `Pass: nothing is measurably worse, and every interval rules out ${regression}.`;
     case "inconclusive":
+      if (unchecked.length > 0) {
+        return `Inconclusive: this run has no arm ${listSome(unchecked)}. Arms are matched by label, so give one that changes a fixed label=.`;
+      }
       if (checks.length === 0) return "Inconclusive: the runs have no measure in common.";
       return `Inconclusive: nothing is measurably worse, but ${regression} is not ruled out for ${named("inconclusive")}. More instances or repeats would narrow the intervals.`;
   }

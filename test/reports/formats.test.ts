@@ -5,12 +5,27 @@ import { toMarkdown } from "../../reports/formats/markdown.ts";
 import { compact } from "../../reports/numbers.ts";
 import { renderReports } from "../../reports/render.ts";
 import { buildReport } from "../../reports/report.ts";
+import { runOf, trialOf } from "../support/runs.ts";
 import { dialArms, simulateRun } from "../support/simulate.ts";
 
 const reportWith = (label, options) =>
   buildReport(simulateRun([{ label: "none" }, { label, precision: 0.5, tokens: 0.5 }], { n: 12 }), options);
 
 describe("the terminal", () => {
+  it("shows the lists' scores and costs of runs that had no agent, alone and side by side", () => {
+    const trial = trialOf({
+      arm: "mine",
+      files: ["gold.py", "x.py"],
+      outcome: null,
+      retrieval: { tokens: { total: 1200 } },
+    });
+    const [one, other] = ["one", "other"].map((name) =>
+      buildReport(runOf([trial], { kind: "retrieval", name })),
+    );
+    expect(renderReports([one])).toMatch(/mine +1.20K +0.10/);
+    expect(renderReports([one, other])).toMatch(/other +mine +100% +0.500 +1.000/);
+  });
+
   it("gets at most 100 columns in every view, and no label broken inside a value", () => {
     const arms = [
       { label: "none" },

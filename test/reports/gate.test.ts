@@ -1,5 +1,7 @@
 import { describe, expect, it } from "vitest";
+import { toTerminal } from "../../reports/formats/terminal.ts";
 import { gate } from "../../reports/gate.ts";
+import { gateSummary } from "../../reports/views/gate.ts";
 import { FAULT, identityOf, instanceOf, runOf, SETUP, trialOf } from "../support/runs.ts";
 
 const night = (count, fields = () => ({}), run = {}) =>
@@ -42,6 +44,43 @@ describe("the gate", () => {
   ])("fails on %j", (metrics, change) => {
     const outcome = gate(night(100, change), night(100));
     expect([outcome.result, failed(outcome)]).toEqual(["fail", metrics]);
+  });
+
+  it("fails a retriever that has begun to guess where it used to stay silent", () => {
+    const answering = (otherwise) => night(200, (at) => ({ files: at < 140 ? ["gold.py"] : otherwise }));
+    const outcome = gate(answering(["x.py"]), answering([]));
+    expect(failed(outcome)).toEqual(["precision"]);
+    expect(outcome.checks.find(({ result }) => result === "fail")).toMatchObject({
+      baseline_mean: 1,
+      arm_mean: expect.closeTo(0.7),
+    });
+  });
+
+  it("does not pass when an arm of the earlier run is missing", () => {
+    const beside = (arm) => runOf([...night(100).trials, trialOf({ arm })]);
+    expect(gate(beside("mine:k=5"), beside("mine:k=3"))).toMatchObject({
+      result: "inconclusive",
+      unchecked: ["mine:k=3"],
+    });
+  });
+
+  it("says where tokens are unknown and where a retriever failed, and claims only what it checked", () => {
+    const run = night(100, (at) => ({
+      tokens: null,
+      retrieval: { flags: at < 2 ? ["retriever_error"] : [] },
+    }));
+    expect(gate(run, night(100)).notes).toEqual([
+      "bm25: both runs have token counts for 0 of 100 instances.",
+      "bm25 failed in 2 of 100 trials, which got an empty list (retriever_error).",
+    ]);
+    const lists = night(100, () => ({ outcome: null }), { kind: "retrieval" });
+    expect(toTerminal(gateSummary(gate(lists, lists)))).toMatch(/rules out a fall of 5 pt\./);
+  });
+
+  it("checks a retriever's own tokens where there is no agent", () => {
+    const spending = (total) =>
+      night(100, () => ({ outcome: null, retrieval: { tokens: { total } } }), { kind: "retrieval" });
+    expect(failed(gate(spending(2000), spending(1000)))).toEqual(["net_tokens"]);
   });
 
   it("corrects across its checks", () => {

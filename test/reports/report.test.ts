@@ -226,6 +226,16 @@ describe("the threshold", () => {
     expect(threshold.net_tokens.precision).toBeCloseTo(0.5, 1);
   });
 
+  it("counts precision 1 among the dials whose recall is fixed at 1", () => {
+    const { trials } = simulateRun([NONE, ...dialArms(1.25, 0.75).slice(2)], { n: 20 });
+    const options = { "dial:precision=1": { precision: 1 }, none: {} };
+    const fixed = trials.map((trial) => ({
+      ...trial,
+      arm: { ...trial.arm, options: options[trial.arm.label] ?? { recall: 1 } },
+    }));
+    expect(buildReport(runOf(fixed)).threshold.arms).toHaveLength(3);
+  });
+
   it.each([
     ["this run has 2", [...dialArms(1.25, 0.75).slice(0, 2), { label: "silent" }]],
     ["does not measurably fall", dialArms(0.75, 1.25)],

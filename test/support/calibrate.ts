@@ -30,6 +30,18 @@ export function coverage(count: number, simulation: Simulation = {}): Shares {
   });
 }
 
+/** Two retrievers that answer different shares of the instances. */
+export function precisionCoverage(count: number, simulation: Simulation = {}): Shares {
+  const arms = [
+    { label: "shy", precision: 0.8, answered: 0.5 },
+    { label: "bold", precision: 0.7, answered: 0.9 },
+  ];
+  return sharesOf(count, (seed) => {
+    const { comparisons } = analyse(simulateRun(arms, { ...simulation, seed }), { baseline: "shy" });
+    return { "change in precision": covers(comparisons[0]?.precision?.interval, -0.1) };
+  });
+}
+
 /** Two nights of a baseline and three retrievers, of which the last changes on the second night. */
 export function gateResults(
   count: number,

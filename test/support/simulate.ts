@@ -12,6 +12,8 @@ const SLIP = (1 - Math.sqrt(1 - 2 * 0.06)) / 2;
 export interface SimulatedArm extends ArmFields {
   /** The chance that its one file is gold. Without it, the arm lists nothing. */
   precision?: number;
+  /** The chance that it lists a file at all. By default 1. */
+  answered?: number;
   /** Multiplies its true mean tokens. */
   tokens?: number;
   /** Multiplies its true mean rounds. By default, as `tokens`. */
@@ -43,7 +45,7 @@ export function simulateRun(arms: readonly SimulatedArm[], simulation: Simulatio
     const instance = instanceOf(index);
     const [hardness, size] = [nature(), Math.exp(spread * normal(nature))];
     for (let repeat = 1; repeat <= repeats; repeat++) {
-      for (const { identity, precision, tokens = 1, rounds = tokens, resolve = 0 } of identified) {
+      for (const { identity, precision, answered, tokens = 1, rounds = tokens, resolve = 0 } of identified) {
         const solvable = hardness < (RESOLVE_RATE + resolve - SLIP) / (1 - 2 * SLIP);
         const effort = size * Math.exp(noise * normal(chance));
         trials.push(
@@ -54,7 +56,10 @@ export function simulateRun(arms: readonly SimulatedArm[], simulation: Simulatio
             resolved: solvable !== chance() < SLIP,
             tokens: Math.round(500_000 * effort * tokens),
             rounds: Math.max(1, Math.round(25 * Math.sqrt(effort) * rounds)),
-            files: precision === undefined ? [] : [chance() < precision ? "gold.py" : "other.py"],
+            files:
+              precision === undefined || (answered && chance() > answered)
+                ? []
+                : [chance() < precision ? "gold.py" : "other.py"],
           }),
         );
       }
