@@ -6,7 +6,7 @@ import { type DatasetOptions, loadDataset } from "../instances/dataset.ts";
 import { codeOf, InputError, messageOf } from "../io/errors.ts";
 import { type Artifact, readArtifact, type StoredRun } from "../records/read.ts";
 import { Trajectory } from "../records/trajectory.ts";
-import { isGraded, keyOf, type Trial } from "../records/trial.ts";
+import { flagsOf, isGraded, keyOf, type Trial } from "../records/trial.ts";
 import { warnOfVerified } from "./contamination.ts";
 import { type Advantages, type Grouping, groupAdvantages, type ScoredRollout } from "./rewards/advantages.ts";
 import { patchSimilarity } from "./rewards/similarity.ts";
@@ -72,12 +72,16 @@ export async function writeRollouts(
         harness,
         source,
         uses_answer: arm.uses_answer,
+        flags: flagsOf(trial),
       };
       yield `${JSON.stringify({ ...row, reward, advantage: advantages[index], ...(await workOf(run, trial)) })}\n`;
     }
   }
   await writeLines(options.out, lines());
-  return { out: options.out, rollouts: rollouts.length, set_aside, ...groups };
+  // Nearly any patch has some similarity, so failure goes by the verdicts.
+  const failed = new Set(rollouts.map(({ task }) => task));
+  for (const { task, trial } of rollouts) if (trial.outcome === "resolved") failed.delete(task);
+  return { out: options.out, rollouts: rollouts.length, set_aside, ...groups, failed_tasks: [...failed] };
 }
 
 function trialsOf({ name, trials }: StoredRun, arm: string | undefined): readonly Trial[] {

@@ -58,7 +58,14 @@ it("sets faults aside, and finds no advantage within a harness that never varies
     dead_groups: 4,
     failed_tasks: [hard.id],
   });
-  expect(rows[0]).toMatchObject({ instance_id: easy.id, run: "strong", reward: 1, advantage: 0, trajectory });
+  expect(rows[0]).toMatchObject({
+    instance_id: easy.id,
+    run: "strong",
+    reward: 1,
+    advantage: 0,
+    flags: [],
+    trajectory,
+  });
 });
 
 it("compares runs of different agents across harnesses", async () => {
@@ -67,7 +74,8 @@ it("compares runs of different agents across harnesses", async () => {
 });
 
 it("rewards similarity to the reference, whatever the verdict", async () => {
-  const { rows } = await exported("weak", "--reward", "similarity", "--dataset", "sample");
+  const { rows, summary } = await exported("weak", "--reward", "similarity", "--dataset", "sample");
+  expect(summary.failed_tasks).toEqual([easy.id, hard.id]);
   expect(rows.map(({ reward }) => reward)).toEqual([1, 0, 0]);
 });
 
