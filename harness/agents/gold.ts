@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { shellQuote } from "../../io/shell.ts";
-import { SandboxError } from "../sandbox/sandbox.ts";
+import { mustRun, mustWrite } from "../sandbox/assemble.ts";
 import type { AgentKind } from "./agent.ts";
 
 /** Applies the reference patch. It tests the pipeline, and says nothing about a retriever. */
@@ -11,13 +11,12 @@ export const gold: AgentKind = {
     prompts: null,
     needs: "nothing",
     usesAnswer: true,
-    async run({ sandbox, referencePatch = "", commandSeconds }, signal) {
+    async run({ sandbox, referencePatch = "" }, signal) {
       const path = `${sandbox.scratch}/reference.diff`;
-      const problem = await sandbox.write(path, Buffer.from(referencePatch), signal);
-      if (problem) throw new SandboxError(`Could not upload the reference patch: ${problem}`);
+      await mustWrite(sandbox, path, referencePatch, signal);
       const file = shellQuote(path);
       const apply = `git apply ${file} || patch --batch --forward --no-backup-if-mismatch --fuzz=5 -p1 -i ${file}`;
-      await sandbox.exec(apply, { seconds: commandSeconds, signal });
+      await mustRun(sandbox, "apply the reference patch", apply, signal);
       return "finished";
     },
   }),

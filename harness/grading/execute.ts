@@ -1,14 +1,15 @@
 import { END_MARKER } from "../../instances/eval-script.ts";
 import type { Instance } from "../../instances/instance.ts";
-import type { Sandbox, Sandboxes } from "../sandbox/sandbox.ts";
+import { mustWrite } from "../sandbox/assemble.ts";
+import { DISK_FULL, type Sandbox, type Sandboxes } from "../sandbox/sandbox.ts";
 import { gradable } from "./gradable.ts";
 import { APPLIED_MARKER, applyScript, REJECTED_MARKER, runnableScript } from "./script.ts";
 
 /** A longer log keeps its start and its end, where the markers and the summary are. */
 export const MAX_LOG_BYTES = 16 * 2 ** 20;
 const APPLY_SECONDS = 300;
-/** The official failure classes have none for this. */
-export const DISK_FULL = "No space left on device";
+/** Succeeds if the repository's disk has under 256 MiB free. */
+const IS_NEARLY_FULL = `[ "$(df -Pk . | awk 'NR == 2 { print $4 }')" -lt 262144 ]`;
 
 /** What happened in the sandbox, before any judgement. */
 export interface Execution {
@@ -66,8 +67,7 @@ async function apply(
   signal: AbortSignal,
 ): Promise<{ applied: boolean; applyLog: string }> {
   const path = `${sandbox.scratch}/patch.diff`;
-  const problem = await sandbox.write(path, patch, signal);
-  if (problem) throw new Error(`Cannot copy the patch into the sandbox: ${problem}`);
+  await mustWrite(sandbox, path, patch, signal);
   const { exitCode, output } = await sandbox.exec(applyScript(path), { seconds: APPLY_SECONDS, signal });
   const applyLog = output.toString();
   const applied = exitCode === 0;
@@ -89,6 +89,10 @@ async function runTests(
 ): Promise<Pick<Execution, "ending" | "log" | "truncated">> {
   const limits = { seconds, maxBytes: MAX_LOG_BYTES, signal };
   const { exitCode, output, truncated } = await sandbox.exec(script, limits);
+  // A test can print those words too, so the disk is asked.
+  if (output.includes(DISK_FULL) && (await sandbox.exec(IS_NEARLY_FULL, limits)).exitCode === 0) {
+    throw new Error("The sandbox's disk is full");
+  }
   if (exitCode === null) {
     const note = Buffer.from(`\n\nTimeout error: ${seconds} seconds exceeded.`);
     return { ending: "tests_timed_out", log: Buffer.concat([output, note]), truncated };

@@ -1,6 +1,7 @@
 import type { Instance } from "../../instances/instance.ts";
 import type { GradingRecord, UnresolvedReason } from "../../records/trial.ts";
-import { DISK_FULL, type Execution } from "./execute.ts";
+import { DISK_FULL } from "../sandbox/sandbox.ts";
+import type { Execution } from "./execute.ts";
 import { classifyFailure, type FailureClass } from "./failure-class.ts";
 import { logFlags, patchFlags, raised } from "./flags.ts";
 import { judgeLog, type TestLists, type TestsStatus } from "./judge.ts";

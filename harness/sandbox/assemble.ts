@@ -125,8 +125,7 @@ function sandboxOn(machine: Machine): Sandbox {
 
 async function checkOut(sandbox: Sandbox, commit: string, pack: Buffer, signal: AbortSignal): Promise<void> {
   const path = `${sandbox.scratch}/base.pack`;
-  const problem = await sandbox.write(path, pack, signal);
-  if (problem) throw new SandboxError(`Could not upload the repository: ${problem}`);
+  await mustWrite(sandbox, path, pack, signal);
   const script = `mkdir -p ${WORKDIR}; cd ${WORKDIR}; git init --quiet
 git index-pack --stdin < ${shellQuote(path)}; rm ${shellQuote(path)}
 git rev-parse ${commit} > .git/shallow

@@ -1,6 +1,6 @@
 import { shellQuote } from "../../io/shell.ts";
 import { mustRun } from "./assemble.ts";
-import { type Sandbox, WORKDIR } from "./sandbox.ts";
+import { DISK_FULL, type Sandbox, SandboxError, WORKDIR } from "./sandbox.ts";
 
 export const MAX_PATCH_BYTES = 10 * 2 ** 20;
 
@@ -31,8 +31,10 @@ export async function watchChanges(
       ["", []],
       ["--diff-filter=a", ["patch_too_large"]],
     ] as const) {
-      const script = `set -e; ${prelude}\n${AFTER} ${filter} | head -c ${MAX_PATCH_BYTES + 1} > "$dir/patch"`;
-      const { exitCode } = await sandbox.exec(script, { seconds: 600, signal });
+      const script = `set -e; ${prelude}\n${AFTER}\nchanges ${filter} | head -c ${MAX_PATCH_BYTES + 1} > "$dir/patch"`;
+      const { exitCode, output } = await sandbox.exec(script, { seconds: 600, signal });
+      if (output.includes(DISK_FULL))
+        throw new SandboxError("Could not take the patch: the sandbox's disk is full.");
       const patch = exitCode === 0 ? await sandbox.read(`${dir}/patch`, MAX_PATCH_BYTES + 1, signal) : null;
       // The sandbox still answers, so this is the agent's doing, such as a deleted /testbed.
       if (patch === null) return { patch: Buffer.alloc(0), flags: ["patch_lost"] };
@@ -69,4 +71,6 @@ nested | grep -vxFf <(cat "$dir/nested"; echo .) | while IFS= read -r made; do r
 add_all
 ours update-index --force-remove -z --stdin < "$dir/ignored"
 tree=$(cat "$dir/tree")
-ours diff --cached --binary --no-renames "$tree"`;
+# A diff that fails is no patch, unless it was only cut off at the limit.
+set -o pipefail
+changes() { ours diff --cached --binary --no-renames "$tree" "$@" || [ $? = 141 ]; }`;

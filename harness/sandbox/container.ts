@@ -2,6 +2,7 @@ import type { Duplex } from "node:stream";
 import { setTimeout as sleep } from "node:timers/promises";
 import type Docker from "dockerode";
 import { thisProcess } from "../../io/owner.ts";
+import { answered } from "./engine.ts";
 import { demultiplex } from "./frames.ts";
 import type { Image } from "./images.ts";
 import type { Machine } from "./machine.ts";
@@ -38,7 +39,7 @@ export async function startContainer(
   signal: AbortSignal,
 ): Promise<StartedContainer> {
   const marker = newMarker();
-  const container = await docker.createContainer(containerOptions(image, spec, marker));
+  const container = await answered(docker.createContainer(containerOptions(image, spec, marker)));
   let tether: Duplex | undefined;
   const close = async (): Promise<void> => {
     tether?.destroy();
@@ -47,9 +48,9 @@ export async function startContainer(
   try {
     // dockerode must send a body, which may reach the container's stdin. So it is one word, on a line of its own.
     const attach = { stream: true, stdin: true, stdout: true, stderr: true, hijack: true, _body: "hello" };
-    tether = (await container.attach(attach)) as Duplex;
+    tether = (await answered(container.attach(attach))) as Duplex;
     const keeper = new Transcript(demultiplex(tether), marker);
-    await container.start();
+    await answered(container.start());
     const missing = await keeper.note("ready ", ANSWER_SECONDS, signal);
     if (missing === undefined) throw new SandboxError(`${spec.image} did not start: ${keeper.take().output}`);
 
@@ -122,14 +123,16 @@ async function spawn(
   argv: readonly string[],
   checkAlive: () => Promise<void>,
 ): Promise<Process> {
-  const exec = await container.exec({
-    // Not WorkingDir: the engine refuses every exec once the agent has deleted that folder.
-    Cmd: ["bash", "-c", `cd ${WORKDIR} 2>/dev/null; exec "$@"`, "bash", ...argv],
-    AttachStdin: true,
-    AttachStdout: true,
-    AttachStderr: true,
-  });
-  const stream = await exec.start({ hijack: true, stdin: true });
+  const exec = await answered(
+    container.exec({
+      // Not WorkingDir: the engine refuses every exec once the agent has deleted that folder.
+      Cmd: ["bash", "-c", `cd ${WORKDIR} 2>/dev/null; exec "$@"`, "bash", ...argv],
+      AttachStdin: true,
+      AttachStdout: true,
+      AttachStderr: true,
+    }),
+  );
+  const stream = await answered(exec.start({ hijack: true, stdin: true }));
   return {
     stdin: stream,
     ...demultiplex(stream),
@@ -138,7 +141,7 @@ async function spawn(
       for (let waitMs = 5; waitMs < 5000; waitMs *= 2) {
         // A container that is killed from outside takes its processes with it, which is no failure of theirs.
         await checkAlive();
-        const { Running, ExitCode } = await exec.inspect();
+        const { Running, ExitCode } = await answered(exec.inspect());
         if (!Running && ExitCode !== null) return ExitCode;
         await sleep(waitMs);
       }

@@ -7,6 +7,7 @@ import { unlessAborted } from "../../io/abort.ts";
 import { codeOf, InputError, messageOf, OutageError } from "../../io/errors.ts";
 import { sha256 } from "../../io/hash.ts";
 import { dockerConfig, dockerConfigDir } from "./docker-config.ts";
+import { SandboxError } from "./sandbox.ts";
 
 /** A container engine that has answered. */
 export interface Engine {
@@ -60,13 +61,22 @@ export async function connectEngine(): Promise<Engine> {
   }
 }
 
+const ANSWER_MS = 300_000;
+
+/** The engine's answer to a call. A wedged engine, or a link that has dropped, would never give one. */
+export async function answered<T>(call: Promise<T>): Promise<T> {
+  const late = new AbortController();
+  const timer = setTimeout(() => late.abort(new SandboxError("The engine has stopped answering")), ANSWER_MS);
+  return unlessAborted(call, late.signal).finally(() => clearTimeout(timer));
+}
+
 const RESTART_MS = 180_000;
 
 /** Waits out a restart of the engine, so that trials do not use up their attempts on it. */
 export async function untilEngineAnswers({ docker, address }: Engine, signal: AbortSignal): Promise<void> {
   const started = Date.now();
   for (;;) {
-    const problem = await unlessAborted(docker.ping(), signal).then(() => undefined, messageOf);
+    const problem = await unlessAborted(answered(docker.ping()), signal).then(() => undefined, messageOf);
     if (problem === undefined) return;
     if (Date.now() - started > RESTART_MS)
       throw new OutageError(`The Docker engine at ${address} is down: ${problem}.`);

@@ -3,15 +3,14 @@ import type { Sandbox } from "./sandbox.ts";
 
 /**
  * Makes sure that the repository holds no commit from after the base commit, bar the image's own set-up.
- * Older images keep the fix under a tag, a remote or the reflog. Returns whether there was any to remove.
+ * Older images keep the fix under a tag, a remote or the reflog.
  */
 export async function removeFutureHistory(
   sandbox: Sandbox,
   baseCommit: string,
   signal: AbortSignal,
-): Promise<boolean> {
-  const output = await mustRun(sandbox, "check the repository's history", script(baseCommit), signal);
-  return output.endsWith("removed\n");
+): Promise<void> {
+  await mustRun(sandbox, "check the repository's history", script(baseCommit), signal);
 }
 
 function script(base: string): string {
@@ -41,6 +40,5 @@ git repack -a -d --quiet
 rm -f .git/objects/info/alternates
 git prune --expire=now
 found=$(future)
-[ -z "$found" ] || { echo "later commits remain"; exit 1; }
-echo removed`;
+[ -z "$found" ] || { echo "later commits remain"; exit 1; }`;
 }

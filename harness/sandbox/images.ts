@@ -3,7 +3,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import pLimit from "p-limit";
 import { unlessAborted } from "../../io/abort.ts";
 import type { Cache } from "../../io/cache.ts";
-import type { Engine } from "./engine.ts";
+import { answered, type Engine } from "./engine.ts";
 import { DiskFullError, type PullOptions, pullImage } from "./pull.ts";
 import { openPulledList, type Pulled } from "./pulled.ts";
 import { SandboxError } from "./sandbox.ts";
@@ -57,7 +57,9 @@ export function openImages(engine: Engine, options: ImageOptions): Images {
 
   async function find(name: string): Promise<Image | undefined> {
     try {
-      const { Id, RepoDigests, Os, Architecture, Size } = await engine.docker.getImage(name).inspect();
+      const { Id, RepoDigests, Os, Architecture, Size } = await answered(
+        engine.docker.getImage(name).inspect(),
+      );
       return {
         id: Id,
         digest: RepoDigests?.[0]?.split("@")[1] ?? Id,

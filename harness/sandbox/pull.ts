@@ -1,5 +1,6 @@
 import { createInterface } from "node:readline";
 import { setTimeout as sleep } from "node:timers/promises";
+import { unlessAborted } from "../../io/abort.ts";
 import { InputError, messageOf, OutageError } from "../../io/errors.ts";
 import { type Login, loginFor, qualified, registryOf } from "./docker-config.ts";
 import type { Engine } from "./engine.ts";
@@ -12,6 +13,8 @@ export interface PullOptions {
   readonly notify?: (message: string) => void;
   /** The waits after a registry's rate limit, one for each further attempt. */
   readonly backoffSeconds?: readonly number[];
+  /** How long a pull may report no progress. Later pulls wait behind it. */
+  readonly stallSeconds?: number;
 }
 
 const BACKOFF_SECONDS = [15, 60, 180, 600, 900];
@@ -22,11 +25,11 @@ export async function pullImage(
   options: PullOptions,
   signal: AbortSignal,
 ): Promise<void> {
-  const { notify, backoffSeconds = BACKOFF_SECONDS } = options;
+  const { notify, backoffSeconds = BACKOFF_SECONDS, stallSeconds = 900 } = options;
   const authconfig = await loginFor(image);
   notify?.(`Pulling ${image}`);
   for (let attempt = 0; ; attempt++) {
-    const problem = await pullOnce(engine, image, authconfig, signal).catch(messageOf);
+    const problem = await pullOnce(engine, image, authconfig, stallSeconds, signal).catch(messageOf);
     signal.throwIfAborted();
     if (problem === undefined) return;
     const failed = `Cannot pull ${image}: ${problem.trim().replace(/\.$/, "")}.`;
@@ -50,13 +53,25 @@ async function pullOnce(
   { docker }: Engine,
   image: string,
   authconfig: Login | undefined,
+  stallSeconds: number,
   signal: AbortSignal,
 ): Promise<string | undefined> {
-  const options = { platform: "linux/amd64", authconfig, abortSignal: signal };
-  const stream = await docker.pull(qualified(image), options);
-  let problem: string | undefined;
-  for await (const line of createInterface({ input: stream })) problem ??= errorIn(line);
-  return problem;
+  const stalled = new AbortController();
+  const timer = setTimeout(
+    () => stalled.abort(new Error(`it made no progress for ${stallSeconds} s`)),
+    stallSeconds * 1000,
+  );
+  const abortSignal = AbortSignal.any([signal, stalled.signal]);
+  const follow = async (): Promise<string | undefined> => {
+    const stream = await docker.pull(qualified(image), { platform: "linux/amd64", authconfig, abortSignal });
+    let problem: string | undefined;
+    for await (const line of createInterface({ input: stream })) {
+      timer.refresh();
+      problem ??= errorIn(line);
+    }
+    return problem;
+  };
+  return unlessAborted(follow(), abortSignal).finally(() => clearTimeout(timer));
 }
 
 function errorIn(line: string): string | undefined {

@@ -9,6 +9,9 @@ export class SandboxError extends Error {
   override readonly name: string = "SandboxError";
 }
 
+/** What a command prints when the disk is full. */
+export const DISK_FULL = "No space left on device";
+
 export interface SandboxSpec {
   readonly image: string;
   /** Checked out into the working folder if the image has none. Null where no repository is needed. */

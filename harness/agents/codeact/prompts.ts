@@ -1,3 +1,5 @@
+import { fill } from "../template.ts";
+
 // Every word here is part of the frozen setup: a change gives runs a new fingerprint.
 
 export const PROMPTS = {
@@ -35,8 +37,6 @@ The tests for this issue are taken care of, so change only the code that is not 
   unparsed: "Your tool call arrived as plain text, so it did not run. Send it again as a proper tool call.",
 };
 
-/** One pass, so that braces or dollar signs in an issue stay as they are. */
 export function taskPrompt(repo: string, issue: string, context: string): string {
-  const values: Record<string, string> = { repo, issue, context: context && `\n${context}\n` };
-  return PROMPTS.task.replace(/\{(repo|issue|context)\}/g, (_, name: string) => values[name] ?? "");
+  return fill(PROMPTS.task, { repo, issue, context: context && `\n${context}\n` });
 }

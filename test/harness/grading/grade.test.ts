@@ -1,4 +1,6 @@
-import { afterAll, beforeAll, describe, expect, it } from "vitest";
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { afterAll, beforeAll, describe, expect, it, onTestFinished, vi } from "vitest";
 import { MAX_LOG_BYTES } from "../../../harness/grading/execute.ts";
 import { gradePatch } from "../../../harness/grading/grade.ts";
 import { factsOf } from "../../../instances/instance.ts";
@@ -62,6 +64,20 @@ describe("a patch", () => {
   it("that is empty runs nothing, while one of whitespace is rejected", async () => {
     expect(await grade("")).toMatchObject({ reason: "empty_patch", log: null });
     expect(await grade("\n")).toMatchObject({ reason: "patch_rejected" });
+  });
+
+  it.each([
+    [0, (grading) => expect(grading).rejects.toThrow(/disk is full/)],
+    [
+      1e9,
+      (grading) => expect(grading).resolves.toMatchObject({ record: { flags: ["environment_failure"] } }),
+    ],
+  ])("whose tests find no space is a fault only if there is none (%i kB free)", async (free, check) => {
+    const bin = tempDir();
+    writeFileSync(join(bin, "df"), `#!/bin/sh\necho header; echo disk 1 1 ${free}\n`, { mode: 0o755 });
+    vi.stubEnv("PATH", `${bin}:${process.env.PATH}`);
+    onTestFinished(() => vi.unstubAllEnvs());
+    await check(grade(onImport("raise OSError('No space left on device')")));
   });
 
   it("that misses the bug fails its target", async () => {

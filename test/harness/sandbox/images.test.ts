@@ -42,6 +42,15 @@ describe("a pull", () => {
     ]);
   });
 
+  test("that stalls is given up, and holds up no other", async () => {
+    const engine = await serveEngine({
+      onPull: (name) => (name.endsWith("/a") ? new Promise(() => {}) : undefined),
+    });
+    const { pull } = await open({ stallSeconds: 1 });
+    await Promise.all([expect(pull("x/a")).rejects.toThrow(/no progress/), pull("x/b")]);
+    expect(engine.names()).toEqual(["b"]);
+  });
+
   test("backs off from a rate limit, and stops the run if it lasts", async () => {
     const limited = failure("toomanyrequests: You have reached your pull rate limit.");
     const engine = await serveEngine({ onPull: () => (engine.pulls.length === 3 ? undefined : limited) });

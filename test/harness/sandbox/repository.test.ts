@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import { afterAll, afterEach, beforeAll, beforeEach, describe, expect, test } from "vitest";
 import { MAX_PATCH_BYTES, watchChanges } from "../../../harness/sandbox/changes.ts";
 import { removeFutureHistory } from "../../../harness/sandbox/history.ts";
@@ -34,6 +35,15 @@ afterEach(() => sandbox.close());
 afterAll(() => sandboxes.close());
 
 describe("the patch", () => {
+  test.skipIf(!existsSync("/dev/full"))(
+    "that a full disk cannot hold is a fault, not an empty patch",
+    async () => {
+      const changes = await watchChanges(sandbox, signal);
+      await sh(`echo b > a.py; ln -s /dev/full ${sandbox.scratch}/changes/patch`);
+      await expect(changes(signal)).rejects.toThrow(/disk is full/);
+    },
+  );
+
   async function changesBy(work, image = ":") {
     await sh(image);
     const changes = await watchChanges(sandbox, signal);
@@ -99,7 +109,7 @@ describe("future history", () => {
       `git tag v1; ${FIX}; ${keep}; git reset -q --hard ${base}; echo -rA >> tox.ini; git commit -qam setup; echo x >> dos.txt`,
     );
     expect(await everyObject()).toContain("SECRET");
-    expect(await removeFutureHistory(sandbox, base, signal)).toBe(true);
+    await removeFutureHistory(sandbox, base, signal);
     expect(await everyObject()).not.toContain("SECRET");
     expect(await sh("git tag; git remote; git log --format=%s; git status --short; git fsck")).toBe(
       "v1\nsetup\ncommit 1\n M dos.txt\n",
@@ -107,7 +117,9 @@ describe("future history", () => {
   });
 
   test("that is absent costs no repack", async () => {
-    expect(await removeFutureHistory(sandbox, base, signal)).toBe(false);
+    const packs = await sh("ls -i .git/objects/pack");
+    await removeFutureHistory(sandbox, base, signal);
+    expect(await sh("ls -i .git/objects/pack")).toBe(packs);
   });
 
   test("cannot be judged in an image of another commit, which is an error", async () => {
