@@ -70,6 +70,8 @@ function asArguments(option: Option, name: string, value: unknown, path: string)
     // "baseline: false" means --no-baseline.
     return on === (option.long === `--${name}`) ? [option.long ?? ""] : [];
   }
+  if (Array.isArray(value) && value.length === 0)
+    throw new InputError(`${path}: "${name}" is an empty list. Fill it, or leave it out.`);
   return [value]
     .flat()
     .map((item) => `${option.long}=${typeof item === "object" ? JSON.stringify(item) : item}`);

@@ -10,6 +10,8 @@ import { EXIT, interruption, notify } from "./terminal.ts";
 process.stdout.on("error", (error) => {
   if (codeOf(error) !== "EPIPE") throw error;
 });
+// Ctrl-C also ends a `| tee log`, and the clean-up must go on without it.
+process.stderr.on("error", () => {});
 
 try {
   const program = buildProgram();

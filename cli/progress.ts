@@ -2,6 +2,7 @@ import { createLogUpdate } from "log-update";
 import type { Progress } from "../harness/runner/tally.ts";
 import { printable } from "../io/text.ts";
 import type { Trial } from "../records/trial.ts";
+import { compact } from "../reports/numbers.ts";
 import { notify } from "./terminal.ts";
 
 export interface ProgressDisplay {
@@ -32,10 +33,6 @@ export function showProgress(): ProgressDisplay {
       live?.clear();
     },
   };
-}
-
-export function compact(amount: number): string {
-  return new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 }).format(amount);
 }
 
 function nameOf({ instance, arm, repeat }: Trial): string {

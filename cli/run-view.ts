@@ -5,8 +5,8 @@ import { printable } from "../io/text.ts";
 import { unfinishedTrials } from "../records/read.ts";
 import { flagsOf, keyOf } from "../records/trial.ts";
 import { UNKNOWN_TOKENS } from "../records/usage.ts";
+import { compact } from "../reports/numbers.ts";
 import { renderSummary } from "../reports/summary.ts";
-import { compact } from "./progress.ts";
 
 export function isComplete({ run }: RunResult): boolean {
   return unfinishedTrials(run).length === 0;

@@ -35,6 +35,11 @@ const NAMED = new Map<string, (options: DatasetOptions) => Promise<Instance[]>>(
 export async function loadDataset(nameOrPath: string, options: DatasetOptions): Promise<Dataset> {
   const name = nameOrPath.toLowerCase().replace(/^(swe-bench|princeton-nlp)\/swe-bench_/, "");
   const load = NAMED.get(name);
+  if (load && /^princeton-nlp\//i.test(nameOrPath)) {
+    options.notify?.(
+      `Using the SWE-bench organisation's copy of ${name}, in which a few test lists differ from princeton-nlp's.`,
+    );
+  }
   if (load) return { name, instances: await load(options) };
   if (!existsSync(nameOrPath)) {
     throw new InputError(

@@ -17,13 +17,15 @@ export interface Selection {
  * A larger `n` therefore only adds instances, and a run that stops halfway is still a fair sample.
  */
 export function selectInstances(dataset: Dataset, { n, ids, seed = 0 }: Selection): Instance[] {
+  // An empty variable in a script must not start a run of everything.
+  if (ids?.length === 0) throw new InputError("--instance names no instance. Give an id, or leave it out.");
   const known = new Set(dataset.instances.map(({ task }) => task.instance_id));
   for (const id of ids ?? []) {
     if (known.has(id)) continue;
     const hint = didYouMean(id, known) || ` Its ids look like ${[...known][0]}.`;
     throw new InputError(`There is no instance "${id}" in the data set ${dataset.name}.${hint}`);
   }
-  const wanted = ids?.length ? new Set(ids) : known;
+  const wanted = ids ? new Set(ids) : known;
   return spread(dataset.instances, seed)
     .filter(({ task }) => wanted.has(task.instance_id))
     .slice(0, n);

@@ -161,6 +161,14 @@ test("a second process is refused, Ctrl-C stops cleanly, and the same command re
   await resume();
 });
 
+test("Ctrl-C stops cleanly when it has also ended the reader of stderr", async () => {
+  const { child, done } = await halfway();
+  child.stderr.destroy();
+  child.kill("SIGINT");
+  const { code, json } = await done;
+  expect([code, json().complete]).toEqual([130, false]);
+});
+
 describeWithDocker("after kill -9", () => {
   test("the containers end by themselves, and the same command resumes", async () => {
     const { docker } = await connectEngine();
