@@ -7,10 +7,11 @@ import { printable } from "../io/text.ts";
 import type { ModelSettings } from "../models/connect.ts";
 import { addDatasetFlags, addModelFlags, type DatasetFlags, numberFrom, wholeNumber } from "./flags.ts";
 import type { Inputs } from "./inputs.ts";
+import { addSamplingFlags, type SamplingFlags, samplingOf } from "./run-flags.ts";
 import { addSandboxFlags, type SandboxFlags } from "./sandbox-flags.ts";
 import { EXIT, notify, print, printJson, stopOnInterrupt } from "./terminal.ts";
 
-interface DoctorFlags extends DatasetFlags, SandboxFlags, ModelSettings {
+interface DoctorFlags extends DatasetFlags, SandboxFlags, SamplingFlags, ModelSettings {
   readonly gold?: boolean;
   readonly concurrency: number;
   readonly timeout: number;
@@ -25,7 +26,7 @@ export function addDoctor(program: Command): void {
     .option("--concurrency <count>", "instances at once, with --gold", wholeNumber(1), 4)
     .option("--timeout <seconds>", "for each run of an instance's tests", numberFrom(0.001, 86_400), 1800)
     .option("--json", "print one JSON document");
-  addModelFlags(addSandboxFlags(addDatasetFlags(command))).action(doctor);
+  addModelFlags(addSandboxFlags(addDatasetFlags(addSamplingFlags(command)))).action(doctor);
 }
 
 async function doctor(given: DoctorFlags): Promise<void> {
@@ -65,7 +66,7 @@ async function doctor(given: DoctorFlags): Promise<void> {
   }
   const images = new Set(inputs?.instances.flatMap(({ evaluation }) => evaluation?.image ?? []));
   if (!local) add(...(await checkEngine([...images], flags, cache)));
-  add(...(await checkModels(flags, cache, signal)));
+  add(...(await checkModels(flags, samplingOf(flags), cache, signal)));
 
   const engineFailed = checks.some(({ name, status }) => name === "engine" && status === "fail");
   const gold = flags.gold && inputs && !engineFailed ? await runGold(inputs, flags, signal) : undefined;

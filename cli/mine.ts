@@ -40,7 +40,7 @@ async function run(paths: string[], flags: Flags): Promise<void> {
   ]);
   const signal = stopOnInterrupt();
   const cache = openCache(flags.cache);
-  const judge = flags.judge ? await openJudge(flags, cache, signal) : null;
+  const judge = flags.judge ? await openJudge({ ...flags, notify }, cache, signal) : null;
   const funnel = await mine(paths, { ...flags, judge, cache, notify, signal });
   const { without_gold, seen } = funnel.instances;
   if (without_gold) {

@@ -58,20 +58,29 @@ async function retrieve(flags: Flags): Promise<void> {
     ? selectInstances(lab.labelledPart(dataset, labels, ids), { n, ids, seed })
     : inputs.instances;
 
-  const resources = { cache, repositories, models: flags, seed, answers: dataset.instances, notify, signal };
+  const replayed = flags.replay !== undefined;
+  const resources = {
+    cache,
+    repositories,
+    models: { ...flags, notify },
+    seed,
+    answers: dataset.instances,
+    notify,
+    signal,
+  };
   const arms = await openArms(specs, resources, flags);
   let store: Store | undefined;
   try {
     await repositories.prepare(instances.map(({ task }) => task));
     if (flags.name !== undefined) {
-      const run = { runsDir: flags.runs, name: flags.name, dataset: dataset.name };
+      const run = { runsDir: flags.runs, name: flags.name, dataset: dataset.name, replayed };
       store = await lab.openRetrievalRun(run, arms, instances);
     }
     const trials = await lab.retrieveAll({
       arms,
       instances,
       concurrency: flags.concurrency,
-      replayed: flags.replay !== undefined,
+      replayed,
       store,
       onProgress: progress(),
       signal,

@@ -4,14 +4,17 @@ import { DEFAULT_LIMITS, type Limits, type MachineSettings } from "../harness/ru
 import type { Sampling } from "../records/run.ts";
 import { numberFrom, wholeNumber } from "./flags.ts";
 
-/** The flags that make up the setup. */
-export interface SetupFlags {
-  readonly agent?: string;
-  readonly modelRevision?: string;
+export interface SamplingFlags {
   readonly temperature?: number | "default";
   readonly topP?: number;
   readonly maxOutputTokens?: number;
   readonly extraBody?: Sampling["extra"];
+}
+
+/** The flags that make up the setup. */
+export interface SetupFlags extends SamplingFlags {
+  readonly agent?: string;
+  readonly modelRevision?: string;
   readonly maxRounds: number;
   readonly maxTokens?: number;
   readonly trialTimeout: number;
@@ -24,17 +27,14 @@ export interface SetupFlags {
 export function addSetupFlags(command: Command): Command {
   const limits = DEFAULT_LIMITS;
   const seconds = numberFrom(0.1);
-  return command
+  command
     .optionsGroup("The frozen setup (a change starts a new run):")
     .option(
       "--agent <name|file>",
       "codeact (default), agentless, mini-swe-agent, another preset, or a YAML file",
     )
-    .option("--model-revision <text>", "tells apart weights that are served under one name")
-    .option("--temperature <number>", 'or "default" to send none (default: 0)', temperature)
-    .option("--top-p <number>", "(default: the server's)", numberFrom(0, 1))
-    .option("--max-output-tokens <count>", "for each reply (default: the server's)", wholeNumber(1))
-    .option("--extra-body <json>", "further fields for each of the agent's requests", jsonObject)
+    .option("--model-revision <text>", "tells apart weights that are served under one name");
+  return addSamplingFlags(command)
     .option("--max-rounds <count>", "model replies in a trial", wholeNumber(1), limits.max_rounds)
     .option("--max-tokens <count>", "the agent's tokens in a trial (default: no limit)", wholeNumber(1))
     .option("--trial-timeout <seconds>", "not counting waits for the model", seconds, limits.trial_seconds)
@@ -45,12 +45,20 @@ export function addSetupFlags(command: Command): Command {
     .optionsGroup("Options:");
 }
 
-export function samplingOf(flags: SetupFlags): Partial<Sampling> {
+export function addSamplingFlags(command: Command): Command {
+  return command
+    .option("--temperature <number>", 'or "default" to send none (default: 0)', temperature)
+    .option("--top-p <number>", "(default: the server's)", numberFrom(0, 1))
+    .option("--max-output-tokens <count>", "for each reply (default: the server's)", wholeNumber(1))
+    .option("--extra-body <json>", "further fields for each of the agent's requests", jsonObject);
+}
+
+export function samplingOf(flags: SamplingFlags): Sampling {
   return {
-    temperature: flags.temperature === "default" ? null : flags.temperature,
-    top_p: flags.topP,
-    max_tokens: flags.maxOutputTokens,
-    extra: flags.extraBody,
+    temperature: flags.temperature === "default" ? null : (flags.temperature ?? 0),
+    top_p: flags.topP ?? null,
+    max_tokens: flags.maxOutputTokens ?? null,
+    extra: flags.extraBody ?? {},
   };
 }
 

@@ -24,10 +24,10 @@ export async function hubFile(
   const url = `${hub}/datasets/${id}/resolve/main/${TEST_SPLIT}`;
   notify?.(`Downloading ${id} from ${hub}`);
   try {
-    const { fetch, EnvHttpProxyAgent } = await import("undici");
+    const [{ fetch }, { proxyAware }] = await Promise.all([import("undici"), import("../io/proxy.ts")]);
     const token = process.env.HF_TOKEN;
     const headers: Record<string, string> = token ? { authorization: `Bearer ${token}` } : {};
-    const response = await fetch(url, { headers, signal, dispatcher: new EnvHttpProxyAgent() });
+    const response = await fetch(url, { headers, signal, dispatcher: proxyAware() });
     const bytes = new Uint8Array(await response.arrayBuffer());
     if (!response.ok) throw new Error(`the server answered ${response.status}`);
     await makeFolderAtomic(dir, async (draft) => {

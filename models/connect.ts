@@ -3,7 +3,7 @@ import type { Sampling } from "../records/run.ts";
 import type { CallScope, ChatProvider } from "./chat.ts";
 import { discoverModel } from "./discover.ts";
 import type { Endpoint } from "./http.ts";
-import { openAiChat } from "./openai.ts";
+import { openAiChat, refuseOwnFields } from "./openai.ts";
 import { type Patience, patient } from "./patience.ts";
 import { probeToolCalls } from "./probe.ts";
 import { recordTo, replayFrom } from "./recording.ts";
@@ -11,6 +11,8 @@ import { recordTo, replayFrom } from "./recording.ts";
 /** Where the models are, as the flags of the same names say. Keys come from the environment only. */
 export interface ModelSettings extends Patience {
   readonly model?: string;
+  /** Tells apart weights that are served under that name. */
+  readonly modelRevision?: string;
   readonly baseUrl?: string;
   readonly retrieverModel?: string;
   readonly retrieverBaseUrl?: string;
@@ -35,6 +37,7 @@ export async function connectChat(
     if (settings.record !== undefined) throw new InputError("Give --record or --replay, not both.");
     return replayFrom(settings.replay, role);
   }
+  refuseOwnFields(sampling.extra);
   const { endpoint, name, modelFlag } = locate(role, settings);
   const served = await discoverModel(endpoint, name, modelFlag, signal);
   const direct = openAiChat(endpoint, served.name, sampling);
@@ -44,7 +47,7 @@ export async function connectChat(
     ...served,
     source: "live",
     open: () => model,
-    probe: (signal) => probeToolCalls(direct, signal),
+    probe: (signal) => probeToolCalls(direct, sampling.max_tokens, signal),
   };
   return settings.record === undefined ? live : recordTo(settings.record, role, live);
 }

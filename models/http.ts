@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { type Dispatcher, EnvHttpProxyAgent, request } from "undici";
-import { InputError, messageOf } from "../io/errors.ts";
+import { type Dispatcher, request } from "undici";
+import { codeOf, InputError, messageOf } from "../io/errors.ts";
+import { proxyAware } from "../io/proxy.ts";
 import { printable } from "../io/text.ts";
 
 /** An OpenAI-compatible server, with the words that its error messages need. */
@@ -74,7 +75,7 @@ export async function callServer<T>(endpoint: Endpoint, route: string, call: Cal
   for (let attempt = 1; ; attempt++) {
     const answer = await ask(endpoint, route, call, policy.timeoutMs);
     if ("value" in answer) return answer.value;
-    if (attempt >= policy.attempts) {
+    if (attempt >= policy.attempts || answer.silent) {
       throw new ServerUnavailableError(
         `The server at ${addressOf(endpoint)} failed: ${answer.problem}`,
         answer.status,
@@ -91,17 +92,7 @@ export function addressOf({ baseUrl }: Endpoint): string {
   return origin + pathname.replace(/\/+$/, "");
 }
 
-let dispatcher: Dispatcher | undefined;
-
-/** Sends requests through the proxy that the environment names, if any. */
-export function proxyAware(): Dispatcher {
-  // A server on this machine is never behind the proxy.
-  const noProxy = `localhost,127.0.0.1,[::1],${process.env.no_proxy ?? process.env.NO_PROXY ?? ""}`;
-  dispatcher ??= new EnvHttpProxyAgent({ noProxy });
-  return dispatcher;
-}
-
-type Answer<T> = { value: T } | { problem: string; status?: number; waitMs?: number };
+type Answer<T> = { value: T } | { problem: string; status?: number; waitMs?: number; silent?: boolean };
 
 async function ask<T>(
   endpoint: Endpoint,
@@ -130,7 +121,9 @@ async function ask<T>(
     text = await response.body.text();
   } catch (error) {
     call.signal?.throwIfAborted();
-    return { problem: messageOf(error instanceof AggregateError ? error.errors[0] : error) };
+    // A server that has been silent for so long is frozen, and asking again would take as long.
+    const silent = /^UND_ERR_(HEADERS|BODY)_TIMEOUT$/.test(codeOf(error) ?? "");
+    return { problem: messageOf(error instanceof AggregateError ? error.errors[0] : error), silent };
   }
 
   const json = parseJson(text);

@@ -53,3 +53,8 @@ export function textOf({ content }: ChatMessage): string {
 export function hasUnparsedCall({ content, tool_calls }: ChatReply): boolean {
   return tool_calls.length === 0 && /<tool_call>|<function=|\[TOOL_CALLS\]|<\|python_tag\|>/.test(content);
 }
+
+/** What a reply says, less any thinking that the server left in it. */
+export function withoutThinking(content: string): string {
+  return content.split("</think>").at(-1)?.split("<think>")[0] ?? "";
+}

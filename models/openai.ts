@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { InputError } from "../io/errors.ts";
 import type { Sampling } from "../records/run.ts";
 import { addCounts, type Tokens } from "../records/usage.ts";
 import type { ChatModel, ChatReply, ChatRequest } from "./chat.ts";
@@ -19,6 +20,26 @@ export function openAiChat(endpoint: Endpoint, model: string, sampling: Sampling
       }
     },
   };
+}
+
+/** The fields of a request that we write, and the flag that sets each. */
+const OWN_FIELDS = new Map([
+  ["model", "--model"],
+  ["temperature", "--temperature"],
+  ["top_p", "--top-p"],
+  ["max_tokens", "--max-output-tokens"],
+  ["max_completion_tokens", "--max-output-tokens"],
+  ["messages", null],
+  ["tools", null],
+  ["stream", null],
+]);
+
+/** Such a field would stand in the setup and never be sent. */
+export function refuseOwnFields(extra: Sampling["extra"]): void {
+  for (const [field, flag] of OWN_FIELDS) {
+    if (field in extra)
+      throw new InputError(`--extra-body cannot set "${field}". ${flag ? `Use ${flag}` : "Leave it out"}.`);
+  }
 }
 
 function bodyOf(request: ChatRequest, model: string, sampling: Sampling, endpoint: Endpoint): object {

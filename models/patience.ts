@@ -11,6 +11,8 @@ export interface Patience {
 }
 
 const DEFAULT_WAIT_SECONDS = 900;
+/** A request that meets so many outages in a row is probably their cause. */
+const MOST_OUTAGES = 3;
 const PING = { messages: [{ role: "user", content: "Say OK." } as const], max_tokens: 16 };
 
 /**
@@ -44,7 +46,7 @@ export function patient(model: ChatModel, ping: ChatModel, { waitForModel, notif
   return {
     async complete(request, signal) {
       const started = Date.now();
-      for (let failuresWhileUp = 0; ; ) {
+      for (let failuresWhileUp = 0, outages = 0; ; ) {
         try {
           return await model.complete(request, signal);
         } catch (error) {
@@ -56,7 +58,8 @@ export function patient(model: ChatModel, ping: ChatModel, { waitForModel, notif
           const wasDown = await unlessAborted(outage, signal).finally(() => waiting--);
           // A limit on tokens per minute lets a ping through and holds up a long prompt.
           const throttled = error.status === 429 && Date.now() - started < waitMs;
-          if (!wasDown && !throttled && ++failuresWhileUp === 2) throw error;
+          if (throttled) continue;
+          if (wasDown ? ++outages === MOST_OUTAGES : ++failuresWhileUp === 2) throw error;
         }
       }
     },

@@ -12,11 +12,16 @@ const PARSER_ADVICE =
  * Asks for one tool call, to find out before a run whether the server can deliver them. Returns a warning
  * if the model simply made none, and throws an InputError if the server is at fault.
  */
-export async function probeToolCalls(model: ChatModel, signal: AbortSignal): Promise<string | undefined> {
+export async function probeToolCalls(
+  model: ChatModel,
+  maxTokens: number | null,
+  signal: AbortSignal,
+): Promise<string | undefined> {
   const request = {
     messages: [{ role: "user", content: "Call the report_ready tool now, with ready set to true." } as const],
     tools: [defineTool("report_ready", "Reports that you are ready.", z.object({ ready: z.boolean() }))],
-    max_tokens: 1024,
+    // A server that refuses the limit on replies would make an overflow of every trial.
+    max_tokens: Math.max(1024, maxTokens ?? 0),
   };
   const completion = await model.complete(request, signal).catch((error: unknown) => {
     if (error instanceof ServerUnavailableError) throw new InputError(`${error.message}. Check its log.`);
@@ -25,7 +30,9 @@ export async function probeToolCalls(model: ChatModel, signal: AbortSignal): Pro
     throw new InputError(`${error.message} ${advice}`);
   });
   if (!completion.ok)
-    throw new InputError("The model's context is too small for even a test call. Raise it.");
+    throw new InputError(
+      `The model's context has no room for a reply of ${request.max_tokens} tokens. Raise it, or lower --max-output-tokens (for codegrep, max_tokens=).`,
+    );
   if (hasUnparsedCall(completion.reply)) {
     throw new InputError(
       `The model wrote a tool call, but the server passed it on as text. ${PARSER_ADVICE}`,

@@ -32,6 +32,10 @@ export function armNotes(arm: ArmIdentity): string[] {
   return arm.uses_answer ? ["uses the answer", ...models] : models;
 }
 
+export function usesChat(arm: ArmIdentity): boolean {
+  return arm.models.some(({ role }) => role === "chat");
+}
+
 /** A safe folder name for a label. It is never parsed back. */
 export function armFolder(label: string): string {
   return `${slugOf(label) || "arm"}-${sha256(label).slice(0, 8)}`;

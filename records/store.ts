@@ -4,10 +4,10 @@ import { writeAtomic, writeJson } from "../io/atomic.ts";
 import { InputError, messageOf } from "../io/errors.ts";
 import { tryLock } from "../io/lock.ts";
 import { VERSION } from "../io/package.ts";
-import type { ArmIdentity } from "./arm.ts";
+import { type ArmIdentity, usesChat } from "./arm.ts";
 import { type Artifact, readRun, type StoredRun, trialDir } from "./read.ts";
 import { differences, FORMAT_VERSION, fingerprintOf, type Plan, type Run, type Setup } from "./run.ts";
-import { type InstanceFacts, keyOf, type Trial } from "./trial.ts";
+import { type InstanceFacts, isGraded, keyOf, type Trial } from "./trial.ts";
 
 /** What a command is about to add to a run. */
 export interface RunRequest {
@@ -15,7 +15,7 @@ export interface RunRequest {
   readonly name: string;
   readonly kind: Run["kind"];
   readonly setup: Setup | null;
-  /** Where an agent's replies come from. A run never holds both live and replayed ones. */
+  /** Where chat models' replies come from. A run never holds both live and replayed ones. */
   readonly source?: Trial["source"];
   readonly arms: readonly ArmIdentity[];
   readonly instances: readonly InstanceFacts[];
@@ -99,11 +99,14 @@ export function refuseMixing({ name, run, trials }: StoredRun, request: RunReque
   const changed = differences(run.setup, request.setup);
   if (changed.length) refuse("has another setup:", changed, "Restore these, or choose another --name.");
 
-  const other = request.source && trials.find((trial) => trial.source !== request.source);
+  const sourced = trials.filter((trial) => run.kind !== "retrieval" || usesChat(trial.arm));
+  const other = request.source && sourced.find((trial) => trial.source !== request.source);
   if (other)
     refuse(`holds ${other.source} trials, not ${request.source} ones.`, [], "Choose another --name.");
 
-  const storedArms = new Map(trials.map((trial) => [trial.arm.label, trial.arm]));
+  // A retriever that has only ever crashed has no results to mix, so it can be mended under its label.
+  const results = trials.filter((trial) => trial.retrieval || isGraded(trial));
+  const storedArms = new Map(results.map((trial) => [trial.arm.label, trial.arm]));
   for (const arm of request.arms) {
     const fields = differences(storedArms.get(arm.label) ?? arm, arm);
     if (fields.length) {

@@ -1,9 +1,9 @@
 import type { Task } from "../instances/instance.ts";
-import { InputError, messageOf } from "../io/errors.ts";
+import { withAttempts } from "../io/attempts.ts";
 import type { Spec } from "../io/spec.ts";
-import type { ArmIdentity } from "../records/arm.ts";
-import type { RetrievalRecord } from "../records/trial.ts";
-import { NO_TOKENS, UNKNOWN_TOKENS } from "../records/usage.ts";
+import { type ArmIdentity, usesChat } from "../records/arm.ts";
+import { RETRIEVER_ERROR, type RetrievalRecord } from "../records/trial.ts";
+import { addTokens, NO_TOKENS, type Tokens } from "../records/usage.ts";
 import { renderContext } from "./context.ts";
 import { type CheckedArm, checkArms } from "./options.ts";
 import { locateHits } from "./paths.ts";
@@ -15,19 +15,24 @@ export interface Arm {
   readonly identity: ArmIdentity;
   /** Opens this same arm elsewhere, such as on a worker. */
   readonly spec: Spec;
-  /** Retrieves, and renders the context. Throws for a fault. */
-  retrieve(task: Task, repeat: number, signal: AbortSignal): Promise<RetrievalRecord>;
+  /** Retrieves, and renders the context. Throws for a fault. `onAbandon` hears what each failed attempt had spent. */
+  retrieve(
+    task: Task,
+    repeat: number,
+    signal: AbortSignal,
+    onAbandon?: (spent: Tokens) => void,
+  ): Promise<RetrievalRecord>;
+  /** Tries its model's server, before anything is spent on its lists. */
+  probe(signal: AbortSignal): Promise<void>;
   /** The ranking behind the list, if the retriever shows one. */
   rank?(task: Task, signal: AbortSignal): Promise<readonly Candidate[] | undefined>;
   close(): Promise<void>;
 }
 
 export interface ArmSettings {
-  /** With `empty`, a retriever's fault gives an empty list that is flagged `retriever_error`. */
+  /** With `empty`, three faults in a row give an empty list that is flagged `retriever_error`. */
   readonly onRetrieverError?: "error" | "empty";
 }
-
-export const RETRIEVER_ERROR = "retriever_error";
 
 /** Opens each arm once, in the order given. `resources.answers` reaches only the kinds that use the answer. */
 export async function openArms(
@@ -51,6 +56,8 @@ export async function closeArms(arms: readonly Arm[]): Promise<void> {
   await Promise.all(arms.map((arm) => arm.close()));
 }
 
+type Attempt = (query: Query, signal: AbortSignal, onAbandon?: (spent: Tokens) => void) => Promise<Result>;
+
 async function open(arm: CheckedArm, resources: Resources, settings: ArmSettings): Promise<Arm> {
   const { spec, kind, label } = arm;
   const usesAnswer = kind.usesAnswer === true;
@@ -65,39 +72,63 @@ async function open(arm: CheckedArm, resources: Resources, settings: ArmSettings
   };
   // A recording must hold every call, and a replay must make every call.
   const taped = (resources.models.record ?? resources.models.replay) !== undefined;
-  const cached = retriever.cacheable && !(taped && identity.models.some(({ role }) => role === "chat"));
+  const cached = retriever.cacheable && !(taped && usesChat(identity));
   const queryOf = (task: Task, repeat: number): Query => ({
     task,
     snapshot: resources.repositories.snapshot(task),
     trial: { arm: label, instance_id: task.instance_id, repeat },
   });
 
-  async function resultOf(query: Query, signal: AbortSignal): Promise<Result> {
-    const started = performance.now();
-    const afresh = (): Promise<Result> => ask(retriever, query, signal);
+  let toldOfReuse = identity.models.length === 0;
+
+  const once: Attempt = async (query, signal, onAbandon) => {
+    let spent: Tokens | undefined;
+    let asked = false;
+    const onSpend = (tokens: Tokens): void => {
+      spent = addTokens(spent ?? NO_TOKENS, tokens);
+    };
+    const afresh = (): Promise<Result> => {
+      asked = true;
+      return ask(retriever, { ...query, onSpend }, signal);
+    };
     try {
-      return await (cached ? throughCache(resources.cache, resultKey(identity, query), afresh) : afresh());
+      const result = await (cached
+        ? throughCache(resources.cache, resultKey(identity, query), afresh)
+        : afresh());
+      if (!asked && !toldOfReuse) {
+        toldOfReuse = true;
+        resources.notify(
+          `${label} reuses lists from the cache. For new weights under an old name, give it version=.`,
+        );
+      }
+      return result;
     } catch (error) {
-      // Bad input, such as a wrong key, would empty every list.
-      if (settings.onRetrieverError !== "empty" || signal.aborted || error instanceof InputError) throw error;
-      resources.notify(
-        `${label} failed on ${query.task.instance_id}, so its list is empty: ${messageOf(error)}`,
-      );
-      // What a failed chat model had spent is not known.
-      const tokens = identity.models.some(({ role }) => role === "chat") ? UNKNOWN_TOKENS : NO_TOKENS;
-      return { ...usageOf({ hits: [], tokens, flags: [RETRIEVER_ERROR] }, started), hits: [], missing: [] };
+      if (spent) onAbandon?.(spent);
+      throw error;
     }
-  }
+  };
+
+  const orEmpty: Attempt = async (query, signal, onAbandon) => {
+    const started = performance.now();
+    const result = await withAttempts(() => once(query, signal, onAbandon), signal, 0);
+    if (!("error" in result)) return result;
+    resources.notify(`${label} failed on ${query.task.instance_id}, so its list is empty: ${result.error}`);
+    return { ...usageOf({ hits: [], flags: [RETRIEVER_ERROR] }, started), hits: [], missing: [] };
+  };
 
   return {
     identity,
     spec,
-    async retrieve(task, repeat, signal) {
+    async retrieve(task, repeat, signal, onAbandon) {
       signal.throwIfAborted();
       const query = queryOf(task, repeat);
-      const result = await resultOf(query, signal);
+      const result = await (settings.onRetrieverError === "empty" ? orEmpty : once)(query, signal, onAbandon);
       const files = [...new Set(result.hits.map((hit) => hit.path))];
       return { ...result, files, context: await renderContext(result.hits, query.snapshot, arm.injection) };
+    },
+    async probe(signal) {
+      const warning = await retriever.probe?.(signal);
+      if (warning) resources.notify(`warning: ${label}: ${warning}`);
     },
     rank: async (task, signal) => retriever.rank?.(queryOf(task, 1), signal),
     close: async () => retriever.close?.(),

@@ -16,6 +16,9 @@ export function resultKey({ retriever, options, revision, models }: ArmIdentity,
   return hashOf({ retriever, options: own, revision, models, task: query.task, repeat });
 }
 
+/** A server that is set up better would give another list. */
+const SERVERS_DOING = new Set(["retriever_unparsed_call", "retriever_context_overflow"]);
+
 const underway = new Map<string, Promise<unknown>>();
 
 /** The stored result, or else a fresh one, which is stored. A fault stores nothing. */
@@ -24,7 +27,7 @@ export function throughCache(cache: Cache, key: string, afresh: () => Promise<Re
     const stored = await cache.get("retrievals", key, Result);
     if (stored) return stored;
     const result = await afresh();
-    await cache.put("retrievals", key, result);
+    if (!result.flags.some((flag) => SERVERS_DOING.has(flag))) await cache.put("retrievals", key, result);
     return result;
   };
   // Arms of one instance start together. The later one waits, so that both get the same list for one price.

@@ -15,6 +15,8 @@ export interface Query {
   readonly snapshot: Snapshot;
   /** The trial that asks. Recorded replies and seeded draws are keyed by it. */
   readonly trial: TrialKey;
+  /** To be told of each chat reply as it comes, so that a search that a fault cuts short is still accounted for. */
+  onSpend?(tokens: Tokens): void;
 }
 
 export interface Retrieval {
@@ -44,6 +46,8 @@ export interface Retriever {
   readonly cacheable?: boolean;
   /** Its paths come from the snapshot itself, so they need no checking, which saves listing the tree. */
   readonly exactPaths?: boolean;
+  /** A check that calls a model, and so is made only when there is work to do. It may return a warning. */
+  probe?(signal: AbortSignal): Promise<string | undefined>;
   /** May be called for several queries at once. */
   retrieve(query: Query, signal: AbortSignal): Promise<Retrieval>;
   /** The whole ranking that its list is cut from, one entry a file, for --explain. */

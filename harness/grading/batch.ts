@@ -1,7 +1,7 @@
 import type { Instance } from "../../instances/instance.ts";
 import type { Prediction } from "../../instances/predictions.ts";
+import { mapStopping, withAttempts } from "../../io/attempts.ts";
 import { InputError } from "../../io/errors.ts";
-import { mapStopping, withAttempts } from "./attempts.ts";
 import { gradable } from "./gradable.ts";
 import { checkGradable, type GradeOptions, gradePatch, type Verdict } from "./grade.ts";
 import { instanceFiles } from "./official/instance-folder.ts";

@@ -1,5 +1,5 @@
 import type { Instance } from "../../instances/instance.ts";
-import { mapStopping, withAttempts } from "../grading/attempts.ts";
+import { mapStopping, withAttempts } from "../../io/attempts.ts";
 import { type ExecuteOptions, execute } from "../grading/execute.ts";
 import { gradable } from "../grading/gradable.ts";
 import { describeRow, rowOf } from "../grading/row.ts";

@@ -2,12 +2,13 @@ import type { Cache } from "../../io/cache.ts";
 import type { CallScope } from "../../models/chat.ts";
 import { connectChat, GREEDY, type ModelSettings } from "../../models/connect.ts";
 import { connectEmbedder, locateEmbedder } from "../../models/embedding/connect.ts";
-import { probeToolCalls } from "../../models/probe.ts";
+import type { Sampling } from "../../records/run.ts";
 import { type Check, check, type Finding } from "./check.ts";
 
 /** Asks each chat model that is named for one tool call, and the embedding model for one vector. */
 export async function checkModels(
   settings: ModelSettings,
+  sampling: Sampling,
   cache: Cache,
   signal: AbortSignal,
 ): Promise<Check[]> {
@@ -15,11 +16,11 @@ export async function checkModels(
   const live = { model, baseUrl, retrieverModel, retrieverBaseUrl };
   const checks: Check[] = [
     model || baseUrl || process.env.OPENAI_BASE_URL
-      ? await check("model", () => callsTools("agent", live, signal))
+      ? await check("model", () => callsTools("agent", live, sampling, signal))
       : { name: "model", status: "skip", detail: "Give --base-url or --model to check its tool calling." },
   ];
   if (retrieverModel || retrieverBaseUrl) {
-    checks.push(await check("retriever model", () => callsTools("retriever", live, signal)));
+    checks.push(await check("retriever model", () => callsTools("retriever", live, GREEDY, signal)));
   }
   if (settings.embeddingModel || settings.embeddingBaseUrl) {
     checks.push(await check("embedding model", () => embeds(settings, cache, signal)));
@@ -36,10 +37,11 @@ async function embeds(settings: ModelSettings, cache: Cache, signal: AbortSignal
 async function callsTools(
   role: CallScope["role"],
   settings: ModelSettings,
+  sampling: Sampling,
   signal: AbortSignal,
 ): Promise<Finding> {
-  const provider = await connectChat(role, settings, GREEDY, signal);
-  const warning = await probeToolCalls(provider.open({ role, arm: "", instance_id: "", repeat: 1 }), signal);
+  const provider = await connectChat(role, settings, sampling, signal);
+  const warning = await provider.probe?.(signal);
   const context = provider.contextLimit === null ? "" : ` (context: ${provider.contextLimit} tokens)`;
   return {
     status: warning ? "warn" : "ok",

@@ -28,6 +28,7 @@ export async function openBench(
     }
     const warning = agent.needs === "tools" ? await model?.probe?.(signal) : undefined;
     if (warning) notify(`warning: ${warning}`);
+    for (const arm of rig.arms) await arm.probe(signal);
     if ((agent.plannedRounds ?? 0) > rig.experiment.limits.max_rounds)
       notify(`warning: The agent plans ${agent.plannedRounds} rounds, and --max-rounds will cut it short.`);
     const volumes = await agent.prepare?.({

@@ -1,4 +1,4 @@
-import { InputError, OutageError } from "../../io/errors.ts";
+import { InputError } from "../../io/errors.ts";
 import type { Prices } from "../../records/prices.ts";
 import type { Store } from "../../records/store.ts";
 import { isGraded, type Trial } from "../../records/trial.ts";
@@ -27,9 +27,6 @@ export interface Coordinated {
   readonly stopped: Error | null;
 }
 
-/** So many errors in a row have one cause, and more trials would only meet it too. */
-export const MAX_ERRORS_IN_A_ROW = 12;
-
 /** Hands the open trials to a scheduler, and is the one writer of what comes back. */
 export async function coordinate(
   store: Store,
@@ -48,7 +45,6 @@ export async function coordinate(
 
   const tally = openTally(keys.length, graded, store.stored.trials, prices);
   const brakes = brakesOn(signal);
-  let errorsInARow = 0;
 
   function update(ended?: Trial): void {
     const progress = tally.read();
@@ -67,14 +63,7 @@ export async function coordinate(
         );
       }
     } else if ((await ledger.record(event)) && event.trial.outcome !== null) {
-      const { error } = event.trial;
       tally.end(event.trial);
-      errorsInARow = error ? errorsInARow + 1 : 0;
-      if (errorsInARow === MAX_ERRORS_IN_A_ROW) {
-        brakes.stopSpending(
-          new OutageError(`${errorsInARow} trials in a row ended in errors, the last in: ${error?.message}`),
-        );
-      }
       return update(event.trial);
     }
     update();

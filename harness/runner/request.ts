@@ -31,7 +31,6 @@ export interface RunOptions extends MachineSettings, Caps, Pick<Observers, "onPr
   readonly onRetrieverError?: Experiment["onRetrieverError"];
   readonly agent?: string;
   readonly sampling?: Partial<Sampling>;
-  readonly modelRevision?: string;
   readonly limits?: Partial<Limits>;
   readonly imageTemplate?: string;
   readonly repos?: string;
@@ -91,7 +90,7 @@ export async function prepare(options: RunOptions): Promise<Prepared> {
       name: options.name ?? defaultName(rig, dataset),
       kind: "agent",
       setup: rig.setup,
-      source: rig.model?.source ?? "live",
+      source: rig.source,
       arms,
       instances: selection.map(factsOf),
     },
@@ -123,11 +122,11 @@ function withDefaults<T extends object>(defaults: T, given: Partial<T> = {}): T 
 }
 
 /** The same command gives the same name, and so resumes. Other named data sets and replays get folders of their own. */
-function defaultName({ setup, model }: Rig, dataset: Dataset): string {
+function defaultName({ setup, source }: Rig, dataset: Dataset): string {
   const parts = [
     slugOf((setup.model?.name ?? setup.agent.name).split("/").at(-1) ?? "") || "model",
     ["lite", "tuning", "sample"].includes(dataset.name) && dataset.name,
-    model?.source === "replay" && "replay",
+    source === "replay" && "replay",
     fingerprintOf(setup).slice(0, 8),
   ];
   return parts.filter(Boolean).join("-");

@@ -4,7 +4,7 @@ import type { Cache } from "../../io/cache.ts";
 import { hashOf } from "../../io/hash.ts";
 import type { ChatProvider } from "../../models/chat.ts";
 import { connectChat } from "../../models/connect.ts";
-import { BASELINE } from "../../records/arm.ts";
+import { BASELINE, usesChat } from "../../records/arm.ts";
 import type { Setup } from "../../records/run.ts";
 import { type Arm, closeArms, openArms } from "../../retrievers/arm.ts";
 import { CONTEXT_PREAMBLE } from "../../retrievers/context.ts";
@@ -29,6 +29,8 @@ export interface Rig {
   /** Null for an agent that needs none. */
   readonly model: ChatProvider | null;
   readonly arms: readonly Arm[];
+  /** Where the replies of its chat models come from. */
+  readonly source: ChatProvider["source"];
   close(): Promise<void>;
 }
 
@@ -41,7 +43,11 @@ export async function openRig(
 ): Promise<Rig> {
   const { name, options, agent } = await loadAgent(experiment.agent);
   const { sampling, seed, onRetrieverError } = experiment;
-  const models = { ...settings, notify: surroundings.notify };
+  const models = {
+    ...settings,
+    modelRevision: experiment.modelRevision ?? undefined,
+    notify: surroundings.notify,
+  };
   const arms = await openArms(
     experiment.arms,
     { ...surroundings, models, seed, answers },
@@ -69,7 +75,9 @@ export async function openRig(
       sandbox: settings.sandbox ?? "docker",
       grader: GRADER_VERSION,
     };
-    return { experiment, setup, agent, model, arms, close };
+    const chats = model !== null || arms.some(({ identity }) => usesChat(identity));
+    const source = chats && settings.replay !== undefined ? "replay" : "live";
+    return { experiment, setup, agent, model, arms, source, close };
   } catch (error) {
     await close();
     throw error;

@@ -1,10 +1,10 @@
 import { hostname } from "node:os";
 import { factsOf, type Instance } from "../../instances/instance.ts";
+import { withAttempts } from "../../io/attempts.ts";
 import type { Cache } from "../../io/cache.ts";
 import { keyOf, type Trial } from "../../records/trial.ts";
 import { addTokens, NO_TOKENS, type Tokens } from "../../records/usage.ts";
 import type { Arm } from "../../retrievers/arm.ts";
-import { withAttempts } from "../grading/attempts.ts";
 import { gradePatch } from "../grading/grade.ts";
 import type { Bench } from "./bench.ts";
 import { type Episode, runEpisode } from "./episode.ts";
@@ -32,8 +32,16 @@ export async function solve(
   if (trial.episode && order.patch !== undefined) return { trial, patch: Buffer.from(order.patch, "base64") };
 
   const spend = (tokens: Tokens): void => void emit({ type: "spent", tokens }).catch(() => {});
+  const abandon = (tokens: Tokens): void => {
+    trial = { ...trial, abandoned_tokens: addTokens(trial.abandoned_tokens, tokens) };
+  };
+  const abandonSearch = (tokens: Tokens): void => {
+    spend(tokens);
+    abandon(tokens);
+  };
   const attempt = async (): Promise<Episode> => {
-    const retrieval = trial.retrieval ?? (await arm.retrieve(instance.task, order.repeat, signal));
+    const retrieval =
+      trial.retrieval ?? (await arm.retrieve(instance.task, order.repeat, signal, abandonSearch));
     if (!trial.retrieval) spend(retrieval.tokens);
     trial = { ...trial, retrieval };
     let spent = NO_TOKENS;
@@ -42,13 +50,13 @@ export async function solve(
       spend(tokens);
     };
     return runEpisode(bench, { key, instance, retrieval, onSpend }, signal).catch((error: unknown) => {
-      trial = { ...trial, abandoned_tokens: addTokens(trial.abandoned_tokens, spent) };
+      abandon(spent);
       throw error;
     });
   };
   const episode = await withAttempts(attempt, signal).catch(async (error: unknown) => {
     // The trial stays pending, but what it has cost is kept.
-    if (trial.retrieval) await emit({ type: "saved", trial });
+    if (trial.retrieval || trial.abandoned_tokens.total) await emit({ type: "saved", trial });
     throw error;
   });
 
@@ -94,7 +102,7 @@ export async function judge(
 }
 
 function openTrial(
-  { model }: Bench,
+  { source }: Bench,
   { identity }: Arm,
   instance: Instance,
   { repeat, earlier, patch }: Order,
@@ -104,7 +112,7 @@ function openTrial(
     instance: factsOf(instance),
     arm: identity,
     repeat,
-    source: model?.source ?? "live",
+    source,
     outcome: null,
     reason: null,
     error: null,

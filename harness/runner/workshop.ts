@@ -3,6 +3,7 @@ import pLimit from "p-limit";
 import type { Cache } from "../../io/cache.ts";
 import { stopsTheRun } from "../../io/errors.ts";
 import type { Bench } from "./bench.ts";
+import { openBreaker } from "./breaker.ts";
 import type { Brakes, Emit, Job, Order, Scheduler } from "./job.ts";
 import type { MachineSettings } from "./options.ts";
 import { judge, type Solved, solve } from "./trial.ts";
@@ -19,6 +20,7 @@ export function openWorkshop(bench: Bench, cache: Cache, settings: MachineSettin
   const { concurrency = DEFAULT_CONCURRENCY } = settings;
   const agents = pLimit(concurrency);
   const gradings = pLimit(settings.gradeConcurrency ?? Math.min(concurrency, availableParallelism()));
+  const breaker = openBreaker();
   return {
     take({ instance, trials }, emit, brakes) {
       // Fetched now, while the trials of earlier jobs still run.
@@ -35,18 +37,24 @@ export function openWorkshop(bench: Bench, cache: Cache, settings: MachineSettin
       });
 
       // The brakes go on before the trial gives up its place, so that the next one never starts.
-      async function begin(order: Order): Promise<Solved | undefined> {
+      async function begin(order: Order, tell: Emit): Promise<Solved | undefined> {
         if (--unstarted === 0) onStarted();
-        if (brakes.spending.aborted) return undefined;
-        return solve(bench, instance, order, emit, brakes.spending).catch(
+        if (!mayRun(order, brakes)) return undefined;
+        return solve(bench, instance, order, tell, brakes.spending).catch(
           (error) => void brakes.stopSpending(error),
         );
       }
       async function run(order: Order): Promise<void> {
+        const tell: Emit = async (event) => {
+          await emit(event);
+          const ended = event.type === "saved" && event.trial.outcome !== null;
+          const reason = ended && breaker(event.trial, order.earlier);
+          if (reason) brakes.stopSpending(reason);
+        };
         await fetched;
-        const solved = await agents(begin, order);
+        const solved = await agents(begin, order, tell);
         if (solved)
-          await gradings(judge, bench, cache, instance, solved, emit, brakes.everything).catch(
+          await gradings(judge, bench, cache, instance, solved, tell, brakes.everything).catch(
             brakes.stopSpending,
           );
       }
@@ -62,7 +70,8 @@ export function localScheduler(workshop: Workshop): Scheduler {
       const running: Promise<void>[] = [];
       try {
         for await (const job of jobs) {
-          if (brakes.spending.aborted) break;
+          if (brakes.everything.aborted) break;
+          if (!job.trials.some((order) => mayRun(order, brakes))) continue;
           const { started, done } = workshop.take(job, emit, brakes);
           running.push(done);
           await started;
@@ -72,4 +81,9 @@ export function localScheduler(workshop: Workshop): Scheduler {
       }
     },
   };
+}
+
+/** An episode that is saved has only its grading left, which spends nothing. */
+function mayRun({ patch }: Order, { everything, spending }: Brakes): boolean {
+  return !(patch === undefined ? spending : everything).aborted;
 }

@@ -42,6 +42,8 @@ export function locateEmbedder({
 export interface EmbedderOptions extends Loading {
   /** In place of those that the model's name implies. */
   readonly prefixes?: Partial<Prefixes>;
+  /** Tells apart weights that are served under one name. */
+  readonly version?: string;
 }
 
 export async function connectEmbedder(source: EmbedderSource, options: EmbedderOptions): Promise<Embedder> {
@@ -57,7 +59,7 @@ export async function connectEmbedder(source: EmbedderSource, options: EmbedderO
   const { query = usual.query, passage = usual.passage } = options.prefixes ?? {};
   return {
     name,
-    identity: hashOf([source.kind, name, query, passage]).slice(0, 12),
+    identity: hashOf([source.kind, name, query, passage, options.version ?? null]).slice(0, 12),
     // 32 is the default cap of Hugging Face's Text Embeddings Inference.
     batchSize: source.kind === "jina" ? 128 : 32,
     embed: ofAnyLength(backend, { query, passage }),

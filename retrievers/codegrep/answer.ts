@@ -1,5 +1,6 @@
 import { posix } from "node:path";
 import { z } from "zod";
+import { withoutThinking } from "../../models/messages.ts";
 import { type Hit, LineRange } from "../../records/trial.ts";
 
 /** What the model named: distinct files, best first, and any line ranges. They may not exist. */
@@ -13,7 +14,7 @@ const Written = z.object({ files: z.array(z.string()), line_ranges: z.array(z.un
 /** The last `<answer>` of a reply, or null if that is not JSON with a list of files. A bad range is dropped. */
 export function parseAnswer(content: string): Answer | null {
   // A draft inside the model's reasoning is no answer.
-  const said = content.split("</think>").at(-1)?.split("<think>")[0] ?? "";
+  const said = withoutThinking(content);
   const end = said.lastIndexOf("</answer>");
   const start = said.lastIndexOf("<answer>", end);
   if (start < 0 || end < start) return null;

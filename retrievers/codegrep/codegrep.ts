@@ -1,10 +1,9 @@
 import { z } from "zod";
 import { openCheckouts } from "../../instances/checkouts.ts";
 import { hashOf } from "../../io/hash.ts";
-import type { ChatModel } from "../../models/chat.ts";
 import { connectChat, GREEDY } from "../../models/connect.ts";
 import { hasUnparsedCall } from "../../models/messages.ts";
-import { meter } from "../../models/meter.ts";
+import { type Meter, meter } from "../../models/meter.ts";
 import type { Retrieval, RetrieverKind } from "../retriever.ts";
 import { hitsOf } from "./answer.ts";
 import { type Episode, startEpisode } from "./episode.ts";
@@ -16,27 +15,35 @@ const VERSION = 1;
 const Options = z.object({
   temperature: z.coerce.number().min(0).max(2).default(0),
   max_tokens: z.coerce.number().int().positive().default(4096),
+  version: z.coerce.string().optional(),
 });
 
 /** The paper's search agent, driven by any chat model. */
 export const codegrep: RetrieverKind<z.infer<typeof Options>> = {
   options: Options,
-  async open(sampling, { cache, models, signal }) {
+  operational: ["version"],
+  async open({ version, ...sampling }, { cache, models, signal }) {
     const provider = await connectChat("retriever", models, { ...GREEDY, ...sampling }, signal);
     const checkouts = openCheckouts(cache);
+    const isAgents = models.retrieverModel === undefined && models.retrieverBaseUrl === undefined;
+    const weights = version ?? (isAgents ? models.modelRevision : undefined);
     return {
-      revision: `${VERSION}-${hashOf([PROMPTS, TOOLS, LIMITS]).slice(0, 8)}`,
+      revision: [VERSION, hashOf([PROMPTS, TOOLS, LIMITS]).slice(0, 8), weights].filter(Boolean).join("-"),
       // The paper's weights are not public, so whatever a model is called, it is not that one.
       models: [{ role: "chat", name: provider.name, stand_in: true }],
       cacheable: true,
-      retrieve: ({ task, snapshot, trial }, signal) =>
-        play(startEpisode(task, snapshot, checkouts), provider.open({ ...trial, role: "retriever" }), signal),
+      probe: async (signal) => provider.probe?.(signal),
+      retrieve({ task, snapshot, trial, onSpend }, signal) {
+        const model = meter(provider.open({ ...trial, role: "retriever" }), {
+          observe: (_, completion) => completion.ok && onSpend?.(completion.reply.usage),
+        });
+        return play(startEpisode(task, snapshot, checkouts), model, signal);
+      },
     };
   },
 };
 
-async function play(episode: Episode, chat: ChatModel, signal: AbortSignal): Promise<Retrieval> {
-  const model = meter(chat);
+async function play(episode: Episode, model: Meter, signal: AbortSignal): Promise<Retrieval> {
   const flags = new Set<string>();
   let hits: Retrieval["hits"] | undefined;
   for (let done = false; !done; ) {

@@ -3,7 +3,7 @@ import { connect } from "node:net";
 import { request } from "undici";
 import { z } from "zod";
 import { InputError, messageOf } from "../../io/errors.ts";
-import { proxyAware } from "../../models/http.ts";
+import { proxyAware } from "../../io/proxy.ts";
 import type { RetrieverKind } from "../retriever.ts";
 import { variable } from "./environment.ts";
 import { type Ask, LiveOptions, liveRetrieve, OPERATIONAL } from "./live.ts";
@@ -78,7 +78,9 @@ function poster(url: URL, key: string | undefined): Ask {
       });
     if (status < 300) return parseReply(text);
     // Some services echo a wrong key, and messages end up in trial records.
-    throw new Error(`answered ${status} ${excerpt(key ? text.replaceAll(key, "[key]") : text)}`.trim());
+    const answered = `answered ${status} ${excerpt(key ? text.replaceAll(key, "[key]") : text)}`.trim();
+    if (status !== 401 && status !== 403) throw new Error(answered);
+    throw new InputError(`${answered}. Give key_env= the name of a variable that holds a key that it takes`);
   };
 }
 

@@ -4,7 +4,7 @@ import pLimit from "p-limit";
 import { z } from "zod";
 import { openCheckouts } from "../../instances/checkouts.ts";
 import { unlessAborted } from "../../io/abort.ts";
-import { messageOf } from "../../io/errors.ts";
+import { InputError, messageOf } from "../../io/errors.ts";
 import type { Query, Resources, Retrieval, Retriever } from "../retriever.ts";
 import { firstFiles, type RetrieverRequest, readReply } from "./protocol.ts";
 
@@ -67,7 +67,7 @@ export function liveRetrieve(
       const problem = late.signal.aborted
         ? `gave no answer in ${timeout} seconds. If it needs longer, raise its timeout= option`
         : messageOf(error).replace(/\.$/, "");
-      throw new Error(`The retriever ${trial.arm} ${problem}.`);
+      throw new (error instanceof InputError ? InputError : Error)(`The retriever ${trial.arm} ${problem}.`);
     } finally {
       clearTimeout(timer);
     }

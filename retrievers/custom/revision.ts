@@ -8,6 +8,9 @@ import { InputError } from "../../io/errors.ts";
 import { hashOf } from "../../io/hash.ts";
 import type { LiveOptions } from "./live.ts";
 
+/** The files whose imports we follow. */
+const FOLLOWED = /\.(py|[cm]?[jt]sx?)$/;
+
 /**
  * The declared version, or else a hash of the scripts, of the local files that they import, and of those that
  * `watch` matches. Where they lie is no part of it, so it is the same on every machine.
@@ -20,10 +23,14 @@ export async function revisionOf(
 ): Promise<string> {
   const files = [...(await withImports(scripts)), ...(watch === undefined ? [] : await matching(watch))];
   if (version !== undefined && watch === undefined) return version;
-  if (files.length === 0) {
-    notify(`warning: a change to ${what} would go unnoticed by a resumed run. Give it version= or watch=.`);
-    return "unversioned";
+  // A wrapper or a file of settings says nothing of the code behind it.
+  if (watch === undefined && !files.some((path) => FOLLOWED.test(path))) {
+    const outside = files.length ? ` outside ${files.map((path) => basename(path)).join(", ")}` : "";
+    notify(
+      `warning: a change to ${what}${outside} would go unnoticed by a resumed run. Give it version= or watch=.`,
+    );
   }
+  if (files.length === 0) return "unversioned";
   const hashes = new Set<string>();
   for (const path of files) hashes.add(`${basename(path)} ${await hashFile(path)}`);
   const hash = hashOf([...hashes].sort()).slice(0, 12);
@@ -50,7 +57,7 @@ async function withImports(scripts: readonly string[]): Promise<Set<string>> {
   const files = new Set(await Promise.all(scripts.map((path) => realpath(path))));
   const roots = [process.cwd(), ...[...files].map(dirname)];
   for (const path of files) {
-    if (!/\.(py|[cm]?[jt]sx?)$/.test(path)) continue;
+    if (!FOLLOWED.test(path)) continue;
     const source = await readFile(path, "utf8");
     const named = path.endsWith(".py") ? pythonImports(source, path, roots) : scriptImports(source, path);
     for (const candidate of named.filter(isFile)) files.add(await realpath(candidate));

@@ -14,16 +14,21 @@ const Options = z.object({
   chunk: z.coerce.number().int().min(200).default(1500),
   query_prefix: z.string().optional(),
   passage_prefix: z.string().optional(),
+  version: z.coerce.string().optional(),
   concurrency: z.coerce.number().int().positive().default(4),
 });
 
 /** The paper's dense baseline: the files whose best chunk is nearest to the issue. */
 export const jina: RetrieverKind<z.infer<typeof Options>> = {
   options: Options,
-  operational: ["concurrency"],
-  async open({ k, chunk, query_prefix, passage_prefix, concurrency }, resources) {
+  operational: ["concurrency", "version"],
+  async open({ k, chunk, query_prefix, passage_prefix, version, concurrency }, resources) {
     const prefixes = { query: query_prefix, passage: passage_prefix };
-    const embedder = await connectEmbedder(locateEmbedder(resources.models), { ...resources, prefixes });
+    const embedder = await connectEmbedder(locateEmbedder(resources.models), {
+      ...resources,
+      prefixes,
+      version,
+    });
     const { name, identity } = embedder;
     const similarity = cachedSimilarity(embedder, concurrency, resources);
     // Finds a wrong key, or a server with no embeddings, before anything is spent. It is cached like any text.

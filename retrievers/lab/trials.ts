@@ -1,12 +1,11 @@
-import { setMaxListeners } from "node:events";
 import { hostname } from "node:os";
-import pLimit from "p-limit";
 import { factsOf, type Instance, type Task } from "../../instances/instance.ts";
-import { InputError, messageOf } from "../../io/errors.ts";
+import { mapStopping, withAttempts } from "../../io/attempts.ts";
+import { usesChat } from "../../records/arm.ts";
 import { openStore, type Store } from "../../records/store.ts";
-import { keyOf, type Trial, trialId } from "../../records/trial.ts";
-import { NO_TOKENS } from "../../records/usage.ts";
-import { type Arm, RETRIEVER_ERROR } from "../arm.ts";
+import { keyOf, RETRIEVER_ERROR, type Trial, trialId } from "../../records/trial.ts";
+import { addTokens, NO_TOKENS, type Tokens } from "../../records/usage.ts";
+import type { Arm } from "../arm.ts";
 
 export interface RetrievalJob {
   readonly arms: readonly Arm[];
@@ -21,8 +20,6 @@ export interface RetrievalJob {
   readonly signal: AbortSignal;
 }
 
-const ATTEMPTS = 3;
-
 /** Every arm on every instance, with no agent. A retriever's fault makes an error of that trial alone. */
 export async function retrieveAll(job: RetrievalJob): Promise<Trial[]> {
   const { arms, instances, store } = job;
@@ -30,34 +27,26 @@ export async function retrieveAll(job: RetrievalJob): Promise<Trial[]> {
     ({ retrieval }) => retrieval && !retrieval.flags.includes(RETRIEVER_ERROR),
   );
   const stored = new Map(finished.map((trial) => [trialId(keyOf(trial)), trial]));
-  const failure = new AbortController();
-  const signal = AbortSignal.any([job.signal, failure.signal]);
-  setMaxListeners(0, signal);
-  const trials: Trial[][] = instances.map(() => []);
   let done = 0;
 
-  async function doInstance(instance: Instance, at: number): Promise<void> {
-    signal.throwIfAborted();
+  async function doInstance(instance: Instance, signal: AbortSignal): Promise<Trial[]> {
+    const trials: Trial[] = [];
     const facts = factsOf(instance);
     for (const arm of arms) {
       let trial = stored.get(trialId({ arm: arm.identity.label, instance_id: facts.id, repeat: 1 }));
       if (!trial) {
-        const chats = arm.identity.models.some(({ role }) => role === "chat");
-        const source = job.replayed && chats ? "replay" : "live";
+        const source = job.replayed && usesChat(arm.identity) ? "replay" : "live";
         trial = { instance: facts, source, ...(await attempt(arm, instance.task, signal)) };
         await store?.save(trial);
       }
-      trials[at]?.push(trial);
+      trials.push(trial);
     }
     job.onProgress?.(++done, instances.length);
+    return trials;
   }
 
-  // Whatever stops one stops all, and all have stopped before the caller closes the arms and the store.
-  await pLimit(job.concurrency).map(instances, (instance, at) =>
-    doInstance(instance, at).catch((error: unknown) => failure.abort(error)),
-  );
-  signal.throwIfAborted();
-  return trials.flat();
+  for (const arm of arms) await arm.probe(job.signal);
+  return (await mapStopping(instances, job, doInstance)).flat();
 }
 
 async function attempt(
@@ -66,26 +55,22 @@ async function attempt(
   signal: AbortSignal,
 ): Promise<Omit<Trial, "instance" | "source">> {
   const started_at = new Date().toISOString();
-  let retrieval: Trial["retrieval"] = null;
-  let message = "";
-  for (let attempts = 0; !retrieval && attempts < ATTEMPTS; attempts++) {
-    try {
-      retrieval = await arm.retrieve(task, 1, signal);
-    } catch (error) {
-      if (signal.aborted || error instanceof InputError) throw error;
-      message = messageOf(error);
-    }
-  }
+  let abandoned_tokens = NO_TOKENS;
+  const abandon = (spent: Tokens): void => {
+    abandoned_tokens = addTokens(abandoned_tokens, spent);
+  };
+  const result = await withAttempts(() => arm.retrieve(task, 1, signal, abandon), signal, 0);
+  const failed = "error" in result;
   return {
     arm: arm.identity,
     repeat: 1,
-    outcome: retrieval ? null : "error",
+    outcome: failed ? "error" : null,
     reason: null,
-    error: retrieval ? null : { stage: "retrieval", message },
-    retrieval,
+    error: failed ? { stage: "retrieval", message: result.error } : null,
+    retrieval: failed ? null : result,
     episode: null,
     grading: null,
-    abandoned_tokens: NO_TOKENS,
+    abandoned_tokens,
     started_at,
     finished_at: new Date().toISOString(),
     host: hostname(),
@@ -94,7 +79,7 @@ async function attempt(
 
 /** Creates or resumes the run that `retrieveAll` is to fill. */
 export async function openRetrievalRun(
-  { runsDir, name, dataset }: { runsDir: string; name: string; dataset: string },
+  { runsDir, name, dataset, replayed }: { runsDir: string; name: string; dataset: string; replayed: boolean },
   arms: readonly Arm[],
   instances: readonly Instance[],
 ): Promise<Store> {
@@ -105,6 +90,7 @@ export async function openRetrievalRun(
     name,
     kind: "retrieval",
     setup: null,
+    ...(identities.some(usesChat) && { source: replayed ? "replay" : "live" }),
     arms: identities,
     instances: facts,
   });

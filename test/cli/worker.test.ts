@@ -88,12 +88,13 @@ describeWithQueue("bench worker", () => {
     expect((await last.done).code).toBe(0);
   });
 
-  test("leaves when all its trials end in errors", async () => {
-    const { run, worker } = await setUp();
+  test("leaves when all its trials end in errors, and the run waits for another", async () => {
+    const { run, worker } = await setUp({ count: 8 });
     const broken = tempFile("broken.mjs", "export default () => { throw new Error('no index'); };");
-    run(["--retriever", `module:path=${broken}`, "--no-baseline", "--repeats", 12]);
-    const { code, stderr } = await worker(["--concurrency", 12]).done;
+    run(["--retriever", `module:path=${broken}`, "--no-baseline", "--repeats", 4]);
+    const { code, stderr } = await worker(["--concurrency", 4]).done;
     expect([code, stderr]).toEqual([1, expect.stringMatching(/12 trials in a row.*no index/s)]);
+    await worker().says("error: The retriever");
   });
 
   test("that was frozen past its lease sends nothing more of that instance", async () => {

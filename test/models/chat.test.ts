@@ -106,11 +106,12 @@ test.each([
   expect(error.message).not.toContain("sk-secret-key");
 });
 
-test("the wait for a slow reply is ours to set", async () => {
+test("the wait for a slow reply is ours to set, and is not repeated", async () => {
   const slow = () => sleep(2500).then(() => reply());
-  const [hasty, calm] = [await modelThat(slow, { timeoutMs: 100, attempts: 1 }), await modelThat(slow)];
+  const [hasty, calm] = [await modelThat(slow, { timeoutMs: 100 }), await modelThat(slow)];
   const [first, second] = await Promise.allSettled([ask(hasty.model), ask(calm.model)]);
   expect([first.reason.message, second.value.ok]).toEqual([expect.stringMatching(/Headers Timeout/), true]);
+  expect(hasty.chats).toHaveLength(1);
 });
 
 test("half an emoji is not sent", async () => {
@@ -146,6 +147,16 @@ describe("an outage", () => {
     await expect(ask(model)).rejects.toMatchObject({ name: "OutageError" });
   });
 
+  test("that one request keeps causing ends as that request's fault", async () => {
+    let down = false;
+    const { model } = await patientWith(({ messages }) => {
+      const wasDown = down;
+      down = messages[0].content === "hi";
+      return down || wasDown ? { status: 503 } : reply();
+    }, 60);
+    await expect(ask(model)).rejects.toMatchObject({ name: "ServerUnavailableError" });
+  });
+
   test("is not mistaken for one request that the server cannot take", async () => {
     const { model } = await patientWith(
       ({ messages }) => (messages[0].content === "hi" ? { status: 500 } : reply()),
@@ -170,6 +181,23 @@ describe("connecting", () => {
     await expect(connectChat("agent", { baseUrl, model: "qwen3-8" })).rejects.toThrow(
       'Did you mean "qwen3-8b"',
     );
+  });
+
+  test("sends extra fields, and refuses those that a flag sets", async () => {
+    const { baseUrl, chats } = await serveModel(() => reply());
+    const connect = (extra) => connectChat("agent", { baseUrl }, { ...GREEDY, extra });
+    await ask((await connect({ top_k: 20 })).open(SCOPE));
+    expect(chats[0]).toMatchObject({ top_k: 20 });
+    await expect(connect({ top_p: 0.8 })).rejects.toThrow(/Use --top-p/);
+  });
+
+  test("finds a limit on replies that the context cannot hold", async () => {
+    const tooLong = { status: 400, body: "This model's maximum context length is 8192 tokens." };
+    const { url } = await serve(({ body }) =>
+      body?.max_tokens >= 8192 ? tooLong : { body: { ...reply().body, data: [{ id: "m" }] } },
+    );
+    const provider = await connectChat("agent", { baseUrl: url }, { ...GREEDY, max_tokens: 8192 });
+    await expect(provider.probe(signal)).rejects.toThrow(/--max-output-tokens/);
   });
 
   test("sends the agent's key to the agent's server only", async () => {

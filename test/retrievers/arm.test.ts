@@ -6,13 +6,14 @@ import { InputError } from "../../io/errors.ts";
 import { parseSpecs } from "../../io/spec.ts";
 import { accuracyAt, precisionCeiling, scoreLines, summariseRetrieval } from "../../retrievers/metrics.ts";
 import { checkArms } from "../../retrievers/options.ts";
-import { tempDir, toyRepository } from "../support/files.ts";
+import { tempDir, tempFile, toyRepository } from "../support/files.ts";
 import { openToyArm } from "../support/retrieval.ts";
 import { reply, serve, serveModel } from "../support/server.ts";
 import { jsonlFile } from "../support/toy.ts";
 
 const toy = toyRepository({ "pkg/a.py": "one\ntwo\nthree\n", "b/pkg/a.py": "other\n", "odd\\name.py": "" });
 const ANSWER = reply({ content: '<answer>{"files": ["pkg/a.py"]}</answer>' });
+const BROKEN = { status: 400, body: "broken" };
 const listing = (files, options = "") =>
   openToyArm(`file:path=${jsonlFile([{ instance_id: "toy__project-1", files }])}${options}`, toy);
 
@@ -90,17 +91,70 @@ test("a recording holds a call whose result the cache already has", async () => 
   expect((await replayed.ask("a statement that was not recorded")).flags).toEqual(["replay_diverged"]);
 });
 
-test("a fault is never cached, and a wrong key is never turned into an empty list", async () => {
-  const script = [{ status: 400, body: "broken" }, { status: 401 }, ANSWER];
+test("a list is emptied after three faults, is not cached, and is never emptied by a wrong key", async () => {
+  const script = [BROKEN, BROKEN, BROKEN, { status: 401 }, BROKEN, ANSWER];
   const { baseUrl } = await serveModel(() => script.shift());
   const { ask, notices } = await openToyArm("codegrep", toy, {
     models: { baseUrl },
     settings: { onRetrieverError: "empty" },
   });
-  expect(await ask("x")).toMatchObject({ context: "", flags: ["retriever_error"], tokens: { total: null } });
+  expect(await ask("x")).toMatchObject({ context: "", flags: ["retriever_error"] });
   expect(notices.join()).toContain("broken");
   await expect(ask("x")).rejects.toThrow(InputError);
   expect((await ask("x")).files).toEqual(["pkg/a.py"]);
+});
+
+test("an outage is never turned into an empty list", async () => {
+  const { baseUrl } = await serveModel(() => ({ status: 503, headers: { "retry-after-ms": "1" } }));
+  const settings = { onRetrieverError: "empty" };
+  const { ask } = await openToyArm("codegrep", toy, { models: { baseUrl, waitForModel: 0 }, settings });
+  await expect(ask("x")).rejects.toThrow(/stayed down/);
+});
+
+test("new weights under an old name are asked afresh, and a reuse says how", async () => {
+  const { baseUrl, chats } = await serveModel(() => ANSWER);
+  const cache = openCache(tempDir());
+  const calls = [];
+  for (const [spec, modelRevision] of [
+    ["codegrep"],
+    ["codegrep"],
+    ["codegrep:version=2"],
+    ["codegrep", "v3"],
+  ]) {
+    const { ask, notices, identity } = await openToyArm(spec, toy, {
+      cache,
+      models: { baseUrl, modelRevision },
+    });
+    await ask("x");
+    calls.push([identity.label, chats.length, /version=/.test(notices.join())]);
+  }
+  expect(calls).toEqual([
+    ["codegrep", 1, false],
+    ["codegrep", 1, true],
+    ["codegrep", 2, false],
+    ["codegrep", 3, false],
+  ]);
+});
+
+test("a server that leaves tool calls as text is found by the probe, and its lists are not kept", async () => {
+  let answer = reply({ content: "<tool_call>{}</tool_call>" });
+  const { url } = await serve(({ body }) => (body ? answer : { body: { data: [{ id: "m" }] } }));
+  const { ask, probe } = await openToyArm("codegrep", toy, { models: { baseUrl: url } });
+  await expect(probe(new AbortController().signal)).rejects.toThrow(/--tool-call-parser/);
+  expect((await ask("x")).files).toEqual([]);
+  answer = ANSWER;
+  expect((await ask("x")).files).toEqual(["pkg/a.py"]);
+});
+
+test("a service that refuses the key stops the command", async () => {
+  const { url } = await serve(() => ({ status: 401 }));
+  const { ask } = await openToyArm(`http:url=${url}`, toy, { settings: { onRetrieverError: "empty" } });
+  await expect(ask("x")).rejects.toThrow(/401.*key_env=/);
+});
+
+test("a wrapper script does not pass for the code behind it", async () => {
+  const { notices } = await openToyArm(`command:run="sh ${tempFile("serve.sh", "python r.py")}"`, toy);
+  expect(notices.join()).toMatch(/outside serve.sh would go unnoticed/);
 });
 
 test("a user's own retriever is asked every time", async () => {

@@ -3,6 +3,7 @@ import type { Cache } from "../../io/cache.ts";
 import { InputError } from "../../io/errors.ts";
 import type { ChatMessage } from "../../models/chat.ts";
 import { connectChat, GREEDY, type ModelSettings, namesModel } from "../../models/connect.ts";
+import { withoutThinking } from "../../models/messages.ts";
 import type { Read } from "./reads.ts";
 
 const Verdict = z.enum(["relevant", "not_relevant", "unclear"]);
@@ -28,7 +29,7 @@ const SAMPLING = { ...GREEDY, max_tokens: 2048 };
 
 /** Verdicts are cached by the model and the exact request, so a command that was stopped resumes. */
 export async function openJudge(
-  settings: Pick<ModelSettings, "model" | "baseUrl">,
+  settings: Pick<ModelSettings, "model" | "baseUrl" | "notify">,
   cache: Cache,
   signal: AbortSignal,
 ): Promise<Judge> {
@@ -63,7 +64,7 @@ export async function openJudge(
 
 /** A reply that gives both labels, or neither, is unclear. */
 function verdictIn(reply: string): Verdict {
-  const said = reply.split("</think>").at(-1)?.split("<think>")[0] ?? "";
+  const said = withoutThinking(reply);
   const labels = [...said.matchAll(/(not[\\_ -]{1,2}|ir)?relevant/gi)];
   const denials = labels.filter(([, negation]) => negation).length;
   if (labels.length === 0 || (denials > 0 && denials < labels.length)) return "unclear";

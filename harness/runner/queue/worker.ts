@@ -4,10 +4,9 @@ import { withImageTemplate } from "../../../instances/image-template.ts";
 import type { Instance } from "../../../instances/instance.ts";
 import { openRepositories } from "../../../instances/repositories.ts";
 import { openCache } from "../../../io/cache.ts";
-import { messageOf, OutageError } from "../../../io/errors.ts";
+import { messageOf } from "../../../io/errors.ts";
 import { keyOf, type Trial } from "../../../records/trial.ts";
 import { type Bench, openBench } from "../bench.ts";
-import { MAX_ERRORS_IN_A_ROW } from "../coordinate.ts";
 import type { Emit } from "../job.ts";
 import type { MachineSettings } from "../options.ts";
 import { openRig, readsRepositories, type Surroundings } from "../rig.ts";
@@ -102,25 +101,13 @@ function jobsOn(
   localize: (instance: Instance) => Instance,
 ): DoJob {
   const workshop = openWorkshop(bench, cache, settings);
-  let errorsInARow = 0;
   return async ({ instance, trials }, emit, brakes, onStarted) => {
     if (readsRepositories(bench) || bench.sandboxes.kind === "local") {
       await repositories.prepare([instance.task]);
     }
     const watched: Emit = async (event) => {
       await emit(event);
-      if (event.type !== "saved" || event.trial.outcome === null) return;
-      notify(describe(event.trial));
-      // A broken worker is the fastest, and the others' results would hide its errors from the coordinator's count.
-      const { error } = event.trial;
-      errorsInARow = error ? errorsInARow + 1 : 0;
-      if (errorsInARow >= MAX_ERRORS_IN_A_ROW) {
-        brakes.stopSpending(
-          new OutageError(
-            `${errorsInARow} trials in a row ended in errors here, the last in: ${error?.message}`,
-          ),
-        );
-      }
+      if (event.type === "saved" && event.trial.outcome !== null) notify(describe(event.trial));
     };
     const { started, done } = workshop.take({ instance: localize(instance), trials }, watched, brakes);
     await Promise.all([started.then(onStarted), done]);

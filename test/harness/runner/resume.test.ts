@@ -4,8 +4,8 @@ import { describe, expect, test } from "vitest";
 import { forecastRun } from "../../../harness/runner/forecast.ts";
 import { readRun, trialDir, unfinishedTrials } from "../../../records/read.ts";
 import { keyOf } from "../../../records/trial.ts";
-import { tempDir } from "../../support/files.ts";
-import { roundOf } from "../../support/server.ts";
+import { tempDir, tempFile } from "../../support/files.ts";
+import { reply, roundOf, serve } from "../../support/server.ts";
 import { jsonlFile, toyProject } from "../../support/toy.ts";
 import { inTurn, REPAIR, toyRun } from "../../support/trials.ts";
 
@@ -86,6 +86,41 @@ describe("a fault of the machinery", () => {
     expect(trials.map(({ outcome }) => outcome)).toEqual([null]);
   });
 
+  test("in twelve trials in a row stops the run, and the next command gets past them", async () => {
+    const toy = await toyRun(SOLVE, { count: 4 });
+    const asked = new Set();
+    const { url } = await serve(({ body }) => {
+      asked.add(body.instance_id);
+      return [...asked].indexOf(body.instance_id) < 3 ? REFUSAL : { body: { files: [] } };
+    });
+    const options = {
+      retriever: `http:url=${url}:checkout=false`,
+      baseline: false,
+      repeats: 4,
+      concurrency: 12,
+    };
+    const first = await toy.run({ ...options, n: 3 });
+    expect(first.stopped.message).toMatch(/12 trials in a row/);
+    const second = await toy.run(options);
+    expect([second.stopped, ...outcomes(second).slice(12)]).toEqual([null, ...Array(4).fill("resolved")]);
+  });
+
+  test("in a user's retriever can be mended under the same label", async () => {
+    const toy = await toyRun(SOLVE);
+    const path = tempFile("mine.mjs", "export default () => { throw new Error('typo'); };");
+    const options = { retriever: `module:path=${path}`, baseline: false };
+    expect((await toy.run(options)).trial.outcome).toBe("error");
+    writeFileSync(path, "export default () => ['lib.py'];");
+    expect(unfinishedTrials(readRun((await toy.run(options)).dir))).toEqual([]);
+  });
+
+  test("in the middle of a search keeps what the search had spent", async () => {
+    const search = reply({ calls: [["glob", { pattern: "*" }]] });
+    const toy = await toyRun((body) => (roundOf(body) === 0 ? search : REFUSAL));
+    const { trial } = await toy.run({ retriever: "codegrep", baseline: false });
+    expect(trial).toMatchObject({ error: { stage: "retrieval" }, abandoned_tokens: { total: 330 } });
+  });
+
   test("in the model server pauses the run, then stops it with its state intact", async () => {
     let up = 3;
     const toy = await toyRun((body) => (up-- > 0 ? SOLVE(body) : { status: 503 }), { count: 4 });
@@ -145,6 +180,23 @@ test.each([
   expect((await toy.run(cap)).stopped.message).toMatch(message);
   expect(toy.chats).toHaveLength(3);
   expect(outcomes(await toy.run())).toEqual(Array(4).fill("resolved"));
+});
+
+test("a saved episode is graded even at the cap, since that spends nothing", async () => {
+  const toy = await toyRun(SOLVE, { count: 3 });
+  const { dir, trials } = await toy.run({ n: 2 });
+  for (const trial of trials) {
+    writeFileSync(
+      join(trialDir(dir, keyOf(trial)), "trial.json"),
+      JSON.stringify({ ...trial, outcome: null, grading: null }),
+    );
+  }
+  expect(outcomes(await toy.run({ maxTokensTotal: 1 }))).toEqual(["resolved", "resolved"]);
+  expect(toy.chats).toHaveLength(4);
+});
+
+test("an empty list of instances is refused, not taken for all", async () => {
+  await expect((await toyRun(SOLVE)).run({ instance: [] })).rejects.toThrow(/names no instance/);
 });
 
 test("a dry run spends nothing, and estimates from earlier trials", async () => {

@@ -1,7 +1,7 @@
 import { setMaxListeners } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import pLimit from "p-limit";
-import { messageOf, stopsTheRun } from "../../io/errors.ts";
+import { messageOf, stopsTheRun } from "./errors.ts";
 
 const ATTEMPTS = 3;
 
@@ -9,6 +9,7 @@ const ATTEMPTS = 3;
 export async function withAttempts<T>(
   work: () => Promise<T>,
   signal: AbortSignal,
+  pauseMs = 500,
 ): Promise<T | { error: string }> {
   for (let attempt = 1; ; attempt++) {
     signal.throwIfAborted();
@@ -18,7 +19,7 @@ export async function withAttempts<T>(
       signal.throwIfAborted();
       if (stopsTheRun(error)) throw error;
       if (attempt === ATTEMPTS) return { error: messageOf(error).trim() };
-      await sleep(500 * attempt, undefined, { signal });
+      await sleep(pauseMs * attempt, undefined, { signal });
     }
   }
 }
