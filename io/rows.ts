@@ -67,11 +67,15 @@ export function jsonRows(text: string, path: string): Row[] {
   });
 }
 
+/** V8 gives either a position, or the text around it, with ten characters before the fault. */
 function located(message: string, text: string): string {
-  return message.replace(
-    /at position (\d+).*/,
-    (_, position: string) => `on line ${text.slice(0, Number(position)).split("\n").length}`,
-  );
+  const lineAt = (position: number): number => text.slice(0, position).split("\n").length;
+  return message
+    .replace(/at position (\d+).*/, (_, position: string) => `on line ${lineAt(Number(position))}`)
+    .replace(
+      /, (?:\.{3})?"(.*)"(?:\.{3})? is not valid JSON$/s,
+      (_, around: string) => ` near line ${lineAt(text.indexOf(around) + 10)}`,
+    );
 }
 
 async function parquetRows(bytes: Buffer, path: string): Promise<Row[]> {

@@ -47,3 +47,10 @@ test("refuses a folder, an absent file and a file over the limit", async () => {
 test("text cannot drive the terminal", () => {
   expect(printable("a\x1b[2Jb\r\nc\u202e")).toBe("a\ufffd[2Jb c\ufffd");
 });
+
+test.each([
+  ['[\n {"first": 1},\n {"second": 2},\n]', /Unexpected token '\]' near line 4\.$/],
+  ['[\n {"first": 1},\n {"second": NaN},\n {"third": 3}\n]', /Unexpected token 'N' near line 3\.$/],
+])("a fault in %j is given its line", async (text, message) => {
+  await expect(readRows(tempFile("rows.json", text), "data set")).rejects.toThrow(message);
+});
