@@ -13,7 +13,11 @@ export interface ProgressDisplay {
 
 /** On a terminal, one line that changes in place, with errors above it. Elsewhere, a plain line for each trial. */
 export function showProgress(): ProgressDisplay {
-  const live = process.stderr.isTTY ? createLogUpdate(process.stderr, { showCursor: true }) : undefined;
+  // A terminal of no size, as `docker run -t` gives in CI, would clip the line away.
+  const live =
+    process.stderr.isTTY && process.stderr.rows
+      ? createLogUpdate(process.stderr, { showCursor: true })
+      : undefined;
   let line = "";
   const above = (message: string): void => {
     live?.clear();
