@@ -70,6 +70,7 @@ describe("a submission", () => {
       await bench(["grade", "--from-logs", "entry", "--dataset", dataset, "--json"], { cwd })
     ).json();
     expect(rows.map((row) => row.reason)).toEqual([null, "tests_failed", "patch_rejected"]);
+    expect(rows[0].model).toBe("entry");
   });
 
   it.each([

@@ -46,7 +46,9 @@ export async function regradeLogs(
   const rows: GradedRow[] = [];
   for (const folder of folders) {
     const instance = instances.get(basename(folder));
-    const model = (manyRuns && relative(root, dirname(folder))) || basename(dirname(folder));
+    // A submission keeps its instances under logs/.
+    const owner = basename(dirname(folder)) === "logs" ? dirname(dirname(folder)) : dirname(folder);
+    const model = (manyRuns && relative(root, owner)) || basename(owner);
     if (instance) rows.push(rowOf(model, basename(folder), await regrade(instance, folder)));
   }
   if (rows.length) return rows;
