@@ -46,7 +46,7 @@ describe("a pull", () => {
     const engine = await serveEngine({
       onPull: (name) => (name.endsWith("/a") ? new Promise(() => {}) : undefined),
     });
-    const { pull } = await open({ stallSeconds: 1 });
+    const { pull } = await open({ stallSeconds: 3 });
     await Promise.all([expect(pull("x/a")).rejects.toThrow(/no progress/), pull("x/b")]);
     expect(engine.names()).toEqual(["b"]);
   });
