@@ -4,7 +4,7 @@ import { didYouMean } from "../io/suggest.ts";
 import type { Api } from "./chat.ts";
 import { callServer, RequestRejectedError, ServerUnavailableError } from "./http/call.ts";
 import { keyRemedy } from "./keys.ts";
-import { addressOf, FLAGS, type Model, type ServedModel } from "./model.ts";
+import { addressOf, flagsFor, type Model, type ServedModel } from "./model.ts";
 
 const limit = z.number().positive().nullish().catch(null);
 
@@ -40,7 +40,7 @@ export async function discoverModel(
     signal,
   }: { readonly api?: Api; notify?(message: string): void; readonly signal?: AbortSignal } = {},
 ): Promise<ServedModel> {
-  const flags = FLAGS[model.role];
+  const flags = flagsFor(model);
   if (!/^https?:\/\//i.test(model.baseUrl) || !URL.canParse(model.baseUrl)) {
     throw new InputError(
       `${flags.url} must be an address such as http://localhost:8000/v1, not "${model.baseUrl}".`,

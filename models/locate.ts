@@ -58,7 +58,7 @@ function locateRetriever(settings: ModelSettings): Model {
   if (name !== undefined && settings.baseUrl === undefined && providerNamedIn(name))
     return locate(role, { model: name, api });
   const agents = locate(role, { ...settings, model: model ?? name, api: api ?? settings.api });
-  return name === undefined ? agents : { ...agents, name, typed: undefined };
+  return { ...agents, atAgentsServer: true, ...(name !== undefined && { name, typed: undefined }) };
 }
 
 function locate(role: Role, { model: name, baseUrl: given, api }: ModelSettings): Model {

@@ -15,6 +15,8 @@ export interface Model extends Key {
   /** If it was named as `PROVIDER/NAME`: the provider's usual name, and the whole of what was typed. */
   readonly provider?: string;
   readonly typed?: string;
+  /** A retriever that was given no address of its own. */
+  readonly atAgentsServer?: boolean;
 }
 
 /** A model whose server has been asked about it. */
@@ -36,7 +38,7 @@ const AGENT = {
 };
 
 /** What the user types to change each setting of a role, for messages. */
-export const FLAGS = {
+const FLAGS = {
   agent: AGENT,
   verifier: { ...AGENT, model: "verifier=" },
   retriever: {
@@ -49,6 +51,11 @@ export const FLAGS = {
   embedder: { ...AGENT, model: "--embedding-model", url: "--embedding-base-url" },
 };
 export type Role = keyof typeof FLAGS;
+export type Flags = typeof AGENT;
+
+export function flagsFor({ role, atAgentsServer }: Model): Flags {
+  return atAgentsServer ? { ...FLAGS[role], url: AGENT.url } : FLAGS[role];
+}
 
 /** The address without any password or query, for messages. */
 export function addressOf({ baseUrl }: Model): string {

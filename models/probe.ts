@@ -4,7 +4,7 @@ import type { ChatMessage, ChatModel, ChatReply, Completion, ToolDefinition } fr
 import { RequestRejectedError, ServerUnavailableError } from "./http/call.ts";
 import { keyRemedy } from "./keys.ts";
 import { assistantMessage, defineTool, hasUnparsedCall, toolMessage } from "./messages.ts";
-import { FLAGS, type ServedModel } from "./model.ts";
+import { flagsFor, type ServedModel } from "./model.ts";
 
 const PARSER_ADVICE =
   "vLLM needs --enable-auto-tool-choice and the model's own --tool-call-parser, SGLang needs " +
@@ -31,7 +31,7 @@ export async function probeServer(
   maxTokens: number | null,
   signal: AbortSignal,
 ): Promise<string | undefined> {
-  const flags = FLAGS[model.role];
+  const flags = flagsFor(model);
   // A server that refuses the limit on replies would make an overflow of every trial. Anthropic's API always has one.
   const max_tokens = maxTokens ?? (model.api === "anthropic" ? undefined : 1024);
 

@@ -2,7 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { InputError, messageOf } from "../../io/errors.ts";
 import { describeLimit } from "../../io/limits.ts";
 import { printable } from "../../io/read/text.ts";
-import { addressOf, FLAGS, headersOf, type Model, urlOf } from "../model.ts";
+import { addressOf, flagsFor, headersOf, type Model, urlOf } from "../model.ts";
 import { diagnose, type RequestFault } from "./refusals.ts";
 import { eventsIn, type HttpResponse, send } from "./request.ts";
 
@@ -140,7 +140,7 @@ function failure(model: Model, sent: unknown, { status, headers, text }: HttpRes
   const said = `The server at ${addressOf(model)} answered "${problem}".`;
   if (status < 400) {
     const target = excerpt(String(headers.location), model);
-    throw new InputError(`${said} It redirects to ${target}. Correct ${FLAGS[model.role].url}.`);
+    throw new InputError(`${said} It redirects to ${target}. Correct ${flagsFor(model).url}.`);
   }
   const diagnosis = diagnose(model, status, text, JSON.stringify(sent));
   if ("remedy" in diagnosis) throw new InputError(`${said} ${diagnosis.remedy}`);

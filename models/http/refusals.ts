@@ -1,5 +1,5 @@
 import { keyRemedy } from "../keys.ts";
-import { FLAGS, type Model, type Role } from "../model.ts";
+import { type Flags, flagsFor, type Model, type Role } from "../model.ts";
 
 /** A refusal that concerns one request, and leaves the others alone. */
 export type RequestFault = "overflow" | "moderation" | "malformed_call" | "forbidden" | "unknown";
@@ -15,7 +15,7 @@ type Rule = {
   readonly except?: Role;
 } & (
   | { readonly kind: "passing" | RequestFault }
-  | { readonly kind: "fatal"; remedy(model: Model, flags: (typeof FLAGS)[Role]): string }
+  | { readonly kind: "fatal"; remedy(model: Model, flags: Flags): string }
 );
 
 /**
@@ -139,5 +139,5 @@ export function diagnose(model: Model, status: number, body: string, sent = ""):
   );
   if (!rule) return { kind: status === 408 || (status >= 500 && status !== 501) ? "passing" : "unknown" };
   if (!("remedy" in rule)) return { kind: rule.kind };
-  return { kind: rule.kind, remedy: rule.remedy(model, FLAGS[model.role]) };
+  return { kind: rule.kind, remedy: rule.remedy(model, flagsFor(model)) };
 }

@@ -78,6 +78,15 @@ test("a failing retriever leaves a stored run incomplete, and the same command f
   expect(readRun(join(runs, "mine")).run.kind).toBe("retrieval");
 });
 
+test.each(["--base-url", "--retriever-base-url"])(
+  "a server that is down is blamed on %s, which named it",
+  async (flag) => {
+    const { url } = await serve(() => ({ status: 503 }));
+    const { code, stderr } = await retrieve("--retriever", "codegrep", flag, url);
+    expect([code, stderr]).toEqual([2, expect.stringContaining(`or correct ${flag}.`)]);
+  },
+);
+
 test.each([
   [() => ["--explain"], "--instance ID"],
   [() => ["--labels", jsonlFile([{ instance_id: FIRST }])], '"files" is missing'],
