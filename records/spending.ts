@@ -1,7 +1,8 @@
-import { closeSync, constants, openSync, writeSync } from "node:fs";
+import { closeSync, constants, fstatSync, openSync, writeSync } from "node:fs";
 import { join } from "node:path";
+import { z } from "zod";
 import { tryJsonFile } from "../io/read/json.ts";
-import type { ArmIdentity } from "./arm.ts";
+import { ArmIdentity } from "./arm.ts";
 import type { Spender } from "./prices.ts";
 import type { Trial } from "./trial.ts";
 import { addTokens, NO_TOKENS, Tokens } from "./usage.ts";
@@ -15,7 +16,11 @@ export interface Spent {
 
 const FIELDS = Tokens.keyof().options;
 const FILE = "spent.json";
-const FILE_BYTES = 512;
+/** Room for the figures of one total to grow. */
+const BYTES_TO_SPARE = 512;
+
+/** Each arm has a total too, since it may have prices of its own. It comes with its identity, as it may have no stored trial. */
+const Totals = Tokens.extend({ arms: z.array(z.object({ arm: ArmIdentity, tokens: Tokens })).default([]) });
 
 /**
  * The running total of what a run folder has paid for, in spent.json. Trials alone would leave out an episode
@@ -25,25 +30,44 @@ const FILE_BYTES = 512;
 export interface SpendingLog {
   /** What earlier commands paid for. */
   readonly earlier: readonly Spent[];
-  add(tokens: Tokens): void;
+  add(spent: Spent): void;
   close(): void;
 }
 
-export function openSpendingLog(dir: string, trials: readonly Trial[]): SpendingLog {
+export function openSpendingLog(
+  dir: string,
+  trials: readonly Trial[],
+  arms: readonly ArmIdentity[],
+): SpendingLog {
   const earlier = readSpending(dir, trials);
-  const file = openSync(join(dir, FILE), constants.O_RDWR | constants.O_CREAT);
   let total = NO_TOKENS;
-  let open = true;
-  function add(tokens: Tokens): void {
-    if (!open) return;
+  const byLabel = new Map<string, Spent>();
+  function count({ arm, tokens }: Spent): void {
     total = addKnown(total, tokens);
+    if (arm)
+      byLabel.set(arm.label, { arm, tokens: addKnown(byLabel.get(arm.label)?.tokens ?? NO_TOKENS, tokens) });
+  }
+  for (const spent of [...earlier, ...arms.map((arm) => ({ arm, tokens: NO_TOKENS }))]) count(spent);
+
+  const text = (): string => JSON.stringify({ ...total, arms: [...byLabel.values()] });
+  const file = openSync(join(dir, FILE), constants.O_RDWR | constants.O_CREAT);
+  const size = Math.max(
+    fstatSync(file).size,
+    Buffer.byteLength(text()) + (byLabel.size + 1) * BYTES_TO_SPARE,
+  );
+  let open = true;
+  function add(spent: Spent): void {
+    if (!open) return;
+    count(spent);
+    const padded = Buffer.alloc(size, " ");
+    padded.write(`${text()}\n`);
     try {
-      writeSync(file, `${JSON.stringify(total).padEnd(FILE_BYTES - 1)}\n`, 0);
+      writeSync(file, padded, 0, size, 0);
     } catch {
       // A full copy-on-write disk refuses even this. Saving the trial then fails too, and stops the run.
     }
   }
-  add(totalOf(earlier));
+  add({ tokens: NO_TOKENS });
   return {
     earlier,
     add,
@@ -54,12 +78,21 @@ export function openSpendingLog(dir: string, trials: readonly Trial[]): Spending
   };
 }
 
-/** What a run folder has paid for: the parts of each stored trial, and last what no trial holds. */
+/** What a run folder has paid for: the parts of each stored trial, and then what no trial holds. */
 export function readSpending(dir: string, trials: readonly Trial[]): Spent[] {
-  const parts = trials.flatMap(partsOf);
-  const total = tryJsonFile(Tokens, join(dir, FILE)) ?? NO_TOKENS;
-  const unstored = byField(total, totalOf(parts), (logged, known) => Math.max(0, logged - known));
-  return [...parts, { tokens: unstored }];
+  const stored = trials.flatMap(partsOf);
+  const { arms, ...total } = tryJsonFile(Totals, join(dir, FILE)) ?? { ...NO_TOKENS, arms: [] };
+  const beyond = (logged: Tokens, parts: readonly Spent[]): Tokens =>
+    byField(logged, totalOf(parts), (all, known) => Math.max(0, all - known));
+  const unstored = arms.map(({ arm, tokens }) => ({
+    arm,
+    tokens: beyond(
+      tokens,
+      stored.filter((part) => part.arm?.label === arm.label),
+    ),
+  }));
+  const parts = [...stored, ...unstored];
+  return [...parts, { tokens: beyond(total, parts) }];
 }
 
 /** All that a trial has paid for. A shared search or episode counts for the trial that ran it. */

@@ -48,7 +48,7 @@ export async function openStore(request: RunRequest): Promise<Store> {
     if (!existsSync(join(dir, "run.json"))) await writeJson(join(dir, "run.json"), newRun(request), DURABLE);
     const stored = readRun(dir);
     refuseMixing(stored, request);
-    const spending = openSpendingLog(dir, stored.trials);
+    const spending = openSpendingLog(dir, stored.trials, request.arms);
     const store: Store = {
       stored,
       spending,

@@ -55,7 +55,11 @@ export async function coordinate(
     onProgress?.({ ...progress.read(), ...account.read() }, ended);
   }
   const emit: Emit = async (event) => {
-    if (event.type === "spent") account.spend({ ...event, arm: armsByLabel.get(event.key.arm) });
+    if (event.type === "spent") {
+      const spent = { ...event, arm: armsByLabel.get(event.key.arm) };
+      account.spend(spent);
+      store?.spending.add(spent);
+    }
     if (!(await write(event))) return;
     const ended = event.type === "saved" && event.trial.finished_at !== null ? event.trial : undefined;
     if (ended) account.sample(ended);

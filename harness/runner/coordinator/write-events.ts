@@ -32,7 +32,6 @@ export function eventWriter(store: Store | null, trials: Map<string, Trial>): Wr
     }
     const id = trialId(event.key);
     const stored = trials.get(id);
-    if (event.type === "spent") store?.spending.add(event.tokens);
     if (!journals || (stored && isGraded(stored))) return true;
     if (event.type === "started") {
       const left = readJournal(journals, event.key);
