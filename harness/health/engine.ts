@@ -8,9 +8,9 @@ import {
   registryOf,
 } from "../sandbox/docker/docker-config.ts";
 import { connectEngine, type Engine, emulationWarning } from "../sandbox/docker/engine.ts";
-import { GB, MIN_FREE_BYTES } from "../sandbox/images/images.ts";
+import { GB, MIN_FREE_GB } from "../sandbox/images/images.ts";
 import { forecastPulls, type PullForecast } from "../sandbox/images/pull-forecast.ts";
-import { imageLimits, type SandboxSettings } from "../sandbox/open.ts";
+import type { SandboxSettings } from "../sandbox/open.ts";
 import { type Check, check, type Finding } from "./check.ts";
 
 /** The engine, and what stands between it and the images that a run needs. */
@@ -73,7 +73,7 @@ function disk({ disk, missing, diskWarning }: PullForecast, settings: SandboxSet
       detail: `${why} Bound our images with --max-disk.`,
     };
   }
-  const floor = imageLimits(settings).minFreeBytes ?? MIN_FREE_BYTES;
+  const floor = (settings.minFreeDisk ?? MIN_FREE_GB) * GB;
   const found = `${(disk.freeBytes / GB).toFixed(1)} GB are free in ${disk.dir}.`;
   if (disk.freeBytes >= floor) return withWarning(found, diskWarning);
   const remedy = `No image is pulled below ${floor / GB} GB. Free some disk, or lower --min-free-disk.`;

@@ -3,7 +3,7 @@ import { posix } from "node:path";
 import type { Repositories } from "../../instances/git/repositories.ts";
 import { shellQuote } from "../../io/shell.ts";
 import type { Backend } from "./backend.ts";
-import { type Sandbox, SandboxError, type SandboxSpec } from "./sandbox.ts";
+import { type Sandbox, SandboxError, type Sandboxes, type SandboxSpec } from "./sandbox.ts";
 import { runScript } from "./shell/exec.ts";
 import { openShell } from "./shell/shell.ts";
 
@@ -11,22 +11,30 @@ const FILE_SECONDS = 120;
 /** Linux allows one argument 128 KiB. */
 const MAX_ARGUMENT_BYTES = 100_000;
 
-/** Builds a sandbox on a backend, and gives it the repository if its image brought none. */
-export async function assembleSandbox(
-  backend: Backend,
-  spec: SandboxSpec,
+/** Builds a sandbox on each backend that `start` gives, with the repository if its image brought none. */
+export function assembleSandboxes(
   repositories: Repositories,
-  { hasRepository, signal }: { hasRepository: boolean; signal: AbortSignal },
-): Promise<Sandbox> {
-  const sandbox = sandboxOn(backend, spec);
-  try {
-    if (!hasRepository && spec.commit)
-      await checkOut(sandbox, spec.commit.base_commit, await repositories.pack(spec.commit), signal);
-    return sandbox;
-  } catch (error) {
-    await sandbox.close();
-    throw error;
-  }
+  start: (spec: SandboxSpec, signal: AbortSignal) => Promise<Backend>,
+): Pick<Sandboxes, "open" | "close"> {
+  const open = new Set<Sandbox>();
+  return {
+    async open(spec, signal) {
+      const backend = await start(spec, signal);
+      const sandbox: Sandbox = sandboxOn(backend, spec.activate, () => open.delete(sandbox));
+      open.add(sandbox);
+      try {
+        if (!backend.hasRepository && spec.commit)
+          await checkOut(sandbox, spec.commit.base_commit, await repositories.pack(spec.commit), signal);
+        return sandbox;
+      } catch (error) {
+        await sandbox.close();
+        throw error;
+      }
+    },
+    async close() {
+      await Promise.all([...open].map((sandbox) => sandbox.close()));
+    },
+  };
 }
 
 /** Runs a script of our own that has no reason to fail, and returns its output. */
@@ -60,27 +68,17 @@ export async function mustWrite(
   if (problem) throw new SandboxError(`Could not upload ${path}: ${problem}`);
 }
 
-function sandboxOn(backend: Backend, { workdir, activate }: SandboxSpec): Sandbox {
+function sandboxOn(backend: Backend, activate: string, onClose: () => void): Sandbox {
   // Many images choose their tools in root's .bashrc, which a plain shell would not read.
   const prelude = `[ ! -f ~/.bashrc ] || source ~/.bashrc; unalias -a; unset PROMPT_COMMAND
 eval ${shellQuote(backend.mapPaths(activate))}; _activated=$?`;
-  const shell = openShell(backend, prelude, workdir);
+  const shell = openShell(backend, prelude);
   const quoted = (path: string): string => shellQuote(backend.mapPaths(path));
 
-  const write: Sandbox["write"] = async (path, bytes, signal) => {
-    // The length is given because the end of the input may never arrive. BSD's head refuses a length of 0.
-    const copy = bytes.length ? `head -c ${bytes.length}` : ":";
-    const script = `mkdir -p -- ${quoted(posix.dirname(path))} && ${copy} > ${quoted(path)}`;
-    const result = await runScript(backend, script, { seconds: FILE_SECONDS, signal }, bytes);
-    return result.exitCode === 0
-      ? null
-      : backend.unmapPaths(result.output).toString().trim() || "it timed out";
-  };
-
-  return {
+  const sandbox: Sandbox = {
     imageDigest: backend.imageDigest,
     scratch: backend.scratch,
-    workdir,
+    workdir: backend.workdir,
     activate,
     async shell(command, limits) {
       const result = await shell.run(backend.mapPaths(command), limits);
@@ -91,8 +89,7 @@ eval ${shellQuote(backend.mapPaths(activate))}; _activated=$?`;
       let script = backend.mapPaths(text);
       if (Buffer.byteLength(script) > MAX_ARGUMENT_BYTES || script.includes("\0")) {
         const path = `${backend.scratch}/${randomUUID()}.sh`;
-        const problem = await write(path, Buffer.from(script), limits.signal);
-        if (problem) throw new SandboxError(`Could not upload a script: ${problem}`);
+        await mustWrite(sandbox, path, script, limits.signal);
         script = `exec bash ${shellQuote(path)}`;
       }
       const result = await runScript(backend, script, limits);
@@ -102,24 +99,29 @@ eval ${shellQuote(backend.mapPaths(activate))}; _activated=$?`;
     terminal: (argv) => backend.terminal(argv.map(backend.mapPaths)),
     async read(path, maxBytes, signal) {
       const script = `[ -f ${quoted(path)} ] && head -c ${maxBytes} < ${quoted(path)}`;
-      const { exitCode, output } = await runScript(backend, script, {
-        seconds: FILE_SECONDS,
-        maxBytes,
-        signal,
-      });
+      const limits = { seconds: FILE_SECONDS, maxBytes, signal };
+      const { exitCode, output } = await runScript(backend, script, limits);
       return exitCode === 0 ? output : null;
     },
-    write,
+    async write(path, bytes, signal) {
+      // The length is given because the end of the input may never arrive. BSD's head refuses a length of 0.
+      const copy = bytes.length ? `head -c ${bytes.length}` : ":";
+      const script = `mkdir -p -- ${quoted(posix.dirname(path))} && ${copy} > ${quoted(path)}`;
+      const { exitCode, output } = await runScript(backend, script, { seconds: FILE_SECONDS, signal }, bytes);
+      return exitCode === 0 ? null : backend.unmapPaths(output).toString().trim() || "it timed out";
+    },
     connect: backend.connect,
     async killAll() {
       await backend.killAll();
       shell.forget();
     },
     async close() {
+      onClose();
       shell.forget();
       await backend.close();
     },
   };
+  return sandbox;
 }
 
 async function checkOut(sandbox: Sandbox, commit: string, pack: Buffer, signal: AbortSignal): Promise<void> {

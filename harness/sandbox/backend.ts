@@ -4,6 +4,10 @@ import type { Process } from "./sandbox.ts";
 export interface Backend {
   readonly imageDigest: string | null;
   readonly scratch: string;
+  /** As commands and their output spell it. */
+  readonly workdir: string;
+  /** Whether the working folder came with a repository. */
+  readonly hasRepository: boolean;
   /** Starts a process as the leader of its own process group. */
   spawn(argv: readonly string[]): Promise<Process>;
   terminal(argv: readonly string[]): Promise<number>;

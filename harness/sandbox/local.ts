@@ -6,7 +6,7 @@ import { join } from "node:path";
 import type { Repositories } from "../../instances/git/repositories.ts";
 import { livenessOf, thisProcess } from "../../io/disk/owner.ts";
 import { InputError } from "../../io/errors.ts";
-import { assembleSandbox } from "./assemble.ts";
+import { assembleSandboxes } from "./assemble.ts";
 import type { Backend } from "./backend.ts";
 import { NEEDS_WSL, type Process, type Sandboxes } from "./sandbox.ts";
 
@@ -18,25 +18,19 @@ const PREFIX = "codegrep-bench-sandbox-";
  */
 export function localSandboxes(repositories: Repositories): Sandboxes {
   if (process.platform === "win32") throw new InputError(NEEDS_WSL);
-  const backends = new Set<Backend>();
+  const { open, close } = assembleSandboxes(repositories, ({ workdir }) => localBackend(workdir));
   const swept = sweep();
   return {
     kind: "local",
     digestOf: async () => null,
     reserve: () => () => {},
-    async open(spec, signal) {
-      const backend: Backend = await localBackend(spec.workdir, () => backends.delete(backend));
-      backends.add(backend);
-      return assembleSandbox(backend, spec, repositories, { hasRepository: false, signal });
-    },
-    async close() {
-      await Promise.all([swept, ...[...backends].map((backend) => backend.close())]);
-    },
+    open,
+    close: () => close().then(() => swept),
   };
 }
 
 /** `named` is the working folder as commands and their output spell it. */
-async function localBackend(named: string, onClose: () => void): Promise<Backend> {
+async function localBackend(named: string): Promise<Backend> {
   const mention = new RegExp(`(?<![\\w.-])${named.replaceAll(".", "\\.")}(?![\\w-])`, "g");
   const parent = await realpath(tmpdir());
   // The folder's name is put inside commands, where it cannot be quoted.
@@ -68,6 +62,8 @@ async function localBackend(named: string, onClose: () => void): Promise<Backend
   return {
     imageDigest: null,
     scratch,
+    workdir: named,
+    hasRepository: false,
     spawn: (argv) => spawnGroup(argv, { workdir, env }, groups),
     async terminal([program = "", ...args]) {
       const child = spawn(program, args, {
@@ -80,7 +76,6 @@ async function localBackend(named: string, onClose: () => void): Promise<Backend
     signal,
     killAll,
     async close() {
-      onClose();
       await killAll();
       await remove(root);
     },

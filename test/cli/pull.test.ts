@@ -83,7 +83,7 @@ describeWithDocker("bench pull", () => {
   test("waits out a 429, and names an image that the registry lacks", async () => {
     const notes = [];
     const registry = await serveRegistry({ refuse: () => (notes.length < 2 ? 429 : undefined) });
-    const options = { cache: openCache(tempDir()), minFreeBytes: 0, backoffSeconds: [0.01] };
+    const options = { cache: openCache(tempDir()), minFreeDisk: 0, backoffSeconds: [0.01] };
     const images = openImages(await connectEngine(), { ...options, notify: (note) => notes.push(note) });
     const { signal } = new AbortController();
     await images.ensure(`${registry.host}/limited`, signal);

@@ -35,17 +35,12 @@ while read -r id name targets; do
   printf '%sdone %s\\0' "$0" "$id"
 done`;
 
-export interface StartedContainer {
-  readonly backend: Backend;
-  readonly hasRepository: boolean;
-}
-
 export async function startContainer(
   docker: Docker,
   image: Image,
   spec: SandboxSpec,
   signal: AbortSignal,
-): Promise<StartedContainer> {
+): Promise<Backend> {
   const marker = newMarker();
   const container = await answered(docker.createContainer(containerOptions(image, spec, marker)));
   let connection: Duplex | undefined;
@@ -64,9 +59,11 @@ export async function startContainer(
       throw new SandboxError(`${spec.image} did not start: ${supervisor.take().output}`);
 
     const tell = supervisorOn(connection, supervisor);
-    const backend: Backend = {
+    return {
       imageDigest: image.digest,
       scratch: SCRATCH,
+      workdir: spec.workdir,
+      hasRepository: missing === "0",
       async spawn(argv) {
         const exec = await createExec(container, spec.workdir, argv);
         const stream = await answered(exec.start({ hijack: true, stdin: true }));
@@ -85,7 +82,6 @@ export async function startContainer(
       mapPaths: (text) => text,
       unmapPaths: (output) => output,
     };
-    return { backend, hasRepository: missing === "0" };
   } catch (error) {
     await close();
     throw error;

@@ -1,23 +1,18 @@
 import { once } from "es-toolkit";
 import type { Repositories } from "../../../instances/git/repositories.ts";
 import { livenessOf, thisProcess } from "../../../io/disk/owner.ts";
-import { assembleSandbox } from "../assemble.ts";
-import type { Backend } from "../backend.ts";
+import { assembleSandboxes } from "../assemble.ts";
 import { type Image, type ImageOptions, openImages } from "../images/images.ts";
 import type { Sandboxes } from "../sandbox.ts";
 import { OWNER_LABEL, remove, startContainer } from "./container.ts";
 import { PROXY_PASSWORD_WITHHELD, proxyForTests, proxyVariables } from "./docker-config.ts";
-import { type Engine, untilEngineAnswers } from "./engine.ts";
-
-export interface DockerOptions extends ImageOptions {
-  readonly repositories: Repositories;
-}
+import { connectEngine, type Engine, untilEngineAnswers } from "./engine.ts";
 
 /** Sandboxes that are containers. It first removes any that a killed run left behind. */
-export async function dockerSandboxes(engine: Engine, options: DockerOptions): Promise<Sandboxes> {
+export async function dockerSandboxes(repositories: Repositories, options: ImageOptions): Promise<Sandboxes> {
+  const engine = await connectEngine(options.notify);
   await sweep(engine);
   const images = openImages(engine, options);
-  const backends = new Set<Backend>();
   const ensure = async (image: string, signal: AbortSignal): Promise<Image> => {
     await untilEngineAnswers(engine, signal);
     return images.ensure(image, signal);
@@ -29,6 +24,12 @@ export async function dockerSandboxes(engine: Engine, options: DockerOptions): P
     if (withheld) sayWithheld();
     return variables;
   };
+  const { open, close } = assembleSandboxes(repositories, async (spec, signal) => {
+    const image = await ensure(spec.image, signal);
+    const env = { ...(spec.network && proxyFor(spec.network)), ...spec.env };
+    const workdir = spec.workdir || image.workdir;
+    return startContainer(engine.docker, image, { ...spec, env, workdir }, signal);
+  });
   return {
     kind: "docker",
     capacity: engine.capacity,
@@ -38,20 +39,9 @@ export async function dockerSandboxes(engine: Engine, options: DockerOptions): P
       images.ensure(image, signal).catch(() => {}); // The trial that needs it tries again, and reports.
       return images.hold(image);
     },
-    async open(wanted, signal) {
-      const image = await ensure(wanted.image, signal);
-      const env = { ...(wanted.network && proxyFor(wanted.network)), ...wanted.env };
-      const spec = { ...wanted, env, workdir: wanted.workdir || image.workdir };
-      const { backend, hasRepository } = await startContainer(engine.docker, image, spec, signal);
-      backends.add(backend);
-      const close = (): Promise<void> => {
-        backends.delete(backend);
-        return backend.close();
-      };
-      return assembleSandbox({ ...backend, close }, spec, options.repositories, { hasRepository, signal });
-    },
+    open,
     async close() {
-      await Promise.all([...backends].map((backend) => backend.close()));
+      await close();
       await sweep(engine, { alsoOurStopped: true }).catch(() => {});
     },
   };

@@ -15,7 +15,6 @@ export interface Engine {
   /** Such as `unix:///var/run/docker.sock`, and where we learnt it. */
   readonly address: string;
   readonly foundBy: string;
-  readonly id: string;
   readonly version: string;
   readonly architecture: string;
   readonly rootless: boolean;
@@ -34,7 +33,7 @@ interface Endpoint {
 }
 
 /** Finds the engine as the docker command would, and then where rootless Docker, Podman and Colima put it. */
-export async function connectEngine(): Promise<Engine> {
+export async function connectEngine(notify?: (message: string) => void): Promise<Engine> {
   const endpoint = findEngine();
   const { address, foundBy } = endpoint;
   try {
@@ -42,11 +41,12 @@ export async function connectEngine(): Promise<Engine> {
     const ask = docker.info as (options: { abortSignal: AbortSignal }) => Promise<EngineInfo>;
     const info = await ask.call(docker, { abortSignal: AbortSignal.timeout(30_000) });
     const local = address.startsWith("unix://") && existsSync(info.DockerRootDir);
+    const emulation = emulationWarning({ architecture: info.Architecture });
+    if (emulation) notify?.(`warning: ${emulation}`);
     return {
       docker,
       address,
       foundBy,
-      id: info.ID,
       version: info.ServerVersion,
       architecture: info.Architecture,
       rootless: info.SecurityOptions?.some((option) => option.includes("rootless")) ?? false,
@@ -91,13 +91,12 @@ export async function untilEngineAnswers({ docker, address }: Engine, signal: Ab
 }
 
 /** The official images are for x86-64. Elsewhere they are emulated, which is slow and can change verdicts. */
-export function emulationWarning({ architecture }: Engine): string | undefined {
+export function emulationWarning({ architecture }: Pick<Engine, "architecture">): string | undefined {
   if (/^(x86_64|amd64)$/.test(architecture)) return undefined;
   return `The engine is ${architecture}, so the x86-64 images run under emulation: slowly, and some tests may time out.`;
 }
 
 interface EngineInfo {
-  ID: string;
   ServerVersion: string;
   Architecture: string;
   NCPU: number;
@@ -125,19 +124,14 @@ function findEngine(): Endpoint {
 }
 
 function contextNamed(name: string): Endpoint {
-  const read = (kind: string, file: string): Buffer =>
-    readFileSync(join(dockerConfigDir(), "contexts", kind, sha256(name), file));
+  const pathOf = (kind: string, file: string): string =>
+    join(dockerConfigDir(), "contexts", kind, sha256(name), file);
+  const pem = (file: string): Buffer => readFileSync(pathOf("tls", `docker/${file}.pem`));
   try {
-    const address: string = JSON.parse(read("meta", "meta.json").toString()).Endpoints.docker.Host;
-    const secure = existsSync(join(dockerConfigDir(), "contexts/tls", sha256(name), "docker/cert.pem"));
-    const [ca, cert, key] = secure
-      ? ["ca", "cert", "key"].map((pem) => read("tls", `docker/${pem}.pem`))
-      : [];
-    return {
-      address,
-      foundBy: `from the Docker context "${name}"`,
-      tls: secure ? { ca, cert, key } : undefined,
-    };
+    const meta = JSON.parse(readFileSync(pathOf("meta", "meta.json"), "utf8"));
+    const secure = existsSync(pathOf("tls", "docker/cert.pem"));
+    const tls = secure ? { ca: pem("ca"), cert: pem("cert"), key: pem("key") } : undefined;
+    return { address: meta.Endpoints.docker.Host, foundBy: `from the Docker context "${name}"`, tls };
   } catch {
     throw new InputError(
       `Cannot read the Docker context "${name}". Choose another with "docker context use".`,

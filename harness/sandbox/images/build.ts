@@ -4,10 +4,9 @@ import { isAbsolute } from "node:path";
 import { unlessAborted } from "../../../io/abort.ts";
 import { hashFolder } from "../../../io/disk/folder.ts";
 import { messageOf } from "../../../io/errors.ts";
-import { linesOf } from "../../../io/read/lines.ts";
 import type { Engine } from "../docker/engine.ts";
 import { SandboxError } from "../sandbox.ts";
-import { DiskFullError, errorIn, type PullOptions } from "./pull.ts";
+import { DiskFullError, failureIn, type PullOptions } from "./pull.ts";
 
 const BUILD_SECONDS = 3600;
 const OUTPUT_CHARACTERS = 600;
@@ -34,17 +33,14 @@ export async function buildImage(
   notify?.(`Building ${context}`);
   const abortSignal = AbortSignal.any([signal, AbortSignal.timeout(BUILD_SECONDS * 1000)]);
   let output = "";
-  const follow = async (): Promise<string | undefined> => {
-    const options = { t: await engineName(context), forcerm: true, abortSignal };
-    const stream = await docker.buildImage({ context, src: await readdir(context) }, options);
-    let problem: string | undefined;
-    for await (const line of linesOf(stream, 2 ** 20)) {
-      problem ??= errorIn(line);
-      output = (output + (JSON.parse(line.trim() || "{}").stream ?? "")).slice(-OUTPUT_CHARACTERS);
-    }
-    return problem;
+  const keepEnd = (printed: string): void => {
+    output = (output + printed).slice(-OUTPUT_CHARACTERS);
   };
-  const problem = await unlessAborted(follow(), abortSignal).catch(messageOf);
+  const options = { t: await engineName(context), forcerm: true, abortSignal };
+  const failure = readdir(context)
+    .then((src) => docker.buildImage({ context, src }, options))
+    .then((stream) => failureIn(stream, keepEnd));
+  const problem = await unlessAborted(failure, abortSignal).catch(messageOf);
   signal.throwIfAborted();
   if (problem === undefined) return;
   const failed = `Cannot build ${context}: ${problem.trim()}\n${output.trim()}`.trim();

@@ -1,8 +1,7 @@
 import type { Cache } from "../../../io/disk/cache.ts";
 import { messageOf, stopsTheRun } from "../../../io/errors.ts";
-import { connectEngine, emulationWarning } from "../docker/engine.ts";
-import { imageLimits, type SandboxSettings } from "../open.ts";
-import { type Image, openImages } from "./images.ts";
+import { connectEngine } from "../docker/engine.ts";
+import { type Image, type ImageSettings, openImages } from "./images.ts";
 import { forecastPulls, warningsOf } from "./pull-forecast.ts";
 
 export interface FetchedImage {
@@ -14,18 +13,11 @@ export interface FetchedImage {
 /** Pulls the images that are absent. None of them is evicted for another: at a full disk, the rest are left. */
 export async function fetchImages(
   names: readonly string[],
-  settings: SandboxSettings,
+  settings: ImageSettings,
   { cache, notify, signal }: { cache: Cache; notify(message: string): void; signal: AbortSignal },
 ): Promise<FetchedImage[]> {
-  const engine = await connectEngine();
-  const warning = emulationWarning(engine);
-  if (warning) notify(`warning: ${warning}`);
-  const images = openImages(engine, {
-    cache,
-    notify,
-    ...imageLimits(settings),
-    waitForRoom: false,
-  });
+  const engine = await connectEngine(notify);
+  const images = openImages(engine, { ...settings, cache, notify, waitForRoom: false });
   const wanted = [...new Set(names)];
   for (const name of wanted) images.hold(name);
   for (const warning of warningsOf(await forecastPulls(engine, wanted, settings, cache)))

@@ -12,7 +12,7 @@ import { DiskFullError, type PullOptions, pullImage } from "./pull.ts";
 import { openPulledList, type PulledImage } from "./pulled.ts";
 
 export const GB = 1e9;
-export const MIN_FREE_BYTES = 10 * GB;
+export const MIN_FREE_GB = 10;
 
 export interface Image {
   readonly id: string;
@@ -23,12 +23,16 @@ export interface Image {
   readonly workdir: string;
 }
 
-export interface ImageOptions extends PullOptions {
+export interface ImageSettings extends Pick<PullOptions, "maxPullWait"> {
+  /** In GB. */
+  readonly minFreeDisk?: number;
+  /** In GB, for all the images that we pulled. Shared layers count once for each, so they really take less. */
+  readonly maxDisk?: number;
+}
+
+export interface ImageOptions extends ImageSettings, PullOptions {
   /** Holds the list of images that we pulled, which are the only ones that we ever remove. */
   readonly cache: Cache;
-  readonly minFreeBytes?: number;
-  /** For all the images that we pulled. Shared layers count once for each, so they really take less. */
-  readonly maxBytes?: number;
   /** Whether a pull waits for a held image to be released, which only a run ever does. True by default. */
   readonly waitForRoom?: boolean;
 }
@@ -48,7 +52,7 @@ const ROOM_WAIT_MS = 6 * 3_600_000;
 const ROOM_POLL_MS = 100;
 
 export function openImages(engine: Engine, options: ImageOptions): Images {
-  const { cache, minFreeBytes = MIN_FREE_BYTES, maxBytes = Infinity, waitForRoom = true } = options;
+  const { cache, minFreeDisk = MIN_FREE_GB, maxDisk = Infinity, waitForRoom = true } = options;
   const pulled = openPulledList(cache, engine);
   const holds = new Map<string, number>();
   // One at a time, in the order of need: the engine already fetches an image's layers in parallel.
@@ -118,10 +122,10 @@ export function openImages(engine: Engine, options: ImageOptions): Images {
   async function shortage(): Promise<string | undefined> {
     const sizes = await sizesOnDisk(engine, await ours());
     const next = Math.max(0, ...sizes);
-    if (sum(sizes) + next > maxBytes) return `our images would pass --max-disk (${maxBytes / GB} GB)`;
+    if (sum(sizes) + next > maxDisk * GB) return `our images would pass --max-disk (${maxDisk} GB)`;
     const free = (await imageDisk(engine))?.freeBytes ?? Infinity;
-    if (free - next >= minFreeBytes) return undefined;
-    return `${(free / GB).toFixed(1)} GB are free, and --min-free-disk keeps ${minFreeBytes / GB} GB`;
+    if (free - next >= minFreeDisk * GB) return undefined;
+    return `${(free / GB).toFixed(1)} GB are free, and --min-free-disk keeps ${minFreeDisk} GB`;
   }
 
   async function pull(name: string, signal: AbortSignal): Promise<Image> {

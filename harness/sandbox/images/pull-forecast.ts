@@ -2,10 +2,9 @@ import type { Cache } from "../../../io/disk/cache.ts";
 import { mean } from "../../../records/averages.ts";
 import { HUB, loginFor, qualified, registryOf } from "../docker/docker-config.ts";
 import type { Engine } from "../docker/engine.ts";
-import { imageLimits, type SandboxSettings } from "../open.ts";
 import { isBuildContext } from "./build.ts";
 import { type Disk, imageDisk, sizesOnDisk } from "./disk.ts";
-import { GB, type Image, MIN_FREE_BYTES, openImages } from "./images.ts";
+import { GB, type Image, type ImageSettings, MIN_FREE_GB, openImages } from "./images.ts";
 
 // The sources of these figures are in docs/docker.md.
 const OFFICIAL_IMAGE = `${HUB}/swebench/sweb.eval.`;
@@ -36,7 +35,7 @@ export interface PullForecast {
 export async function forecastPulls(
   engine: Engine,
   names: readonly string[],
-  settings: SandboxSettings,
+  settings: ImageSettings,
   cache: Cache,
   similar: readonly string[] = [],
 ): Promise<PullForecast> {
@@ -70,10 +69,9 @@ function shortage(
   count: number,
   bytes: number | null,
   disk: Disk | null,
-  settings: SandboxSettings,
+  { minFreeDisk = MIN_FREE_GB, maxDisk = Infinity }: ImageSettings,
 ): string | undefined {
-  const { minFreeBytes = MIN_FREE_BYTES, maxBytes = Infinity } = imageLimits(settings);
-  const room = Math.max(0, Math.min((disk?.freeBytes ?? Infinity) - minFreeBytes, maxBytes));
+  const room = Math.max(0, Math.min((disk?.freeBytes ?? Infinity) - minFreeDisk * GB, maxDisk * GB));
   if (!bytes || bytes <= room) return undefined;
   return (
     `The ${count} missing images take about ${Math.ceil(bytes / GB)} GB, and there is room for ${Math.floor(room / GB)} GB. ` +

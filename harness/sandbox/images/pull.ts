@@ -1,7 +1,9 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { sum } from "es-toolkit";
+import { z } from "zod";
 import { unlessAborted } from "../../../io/abort.ts";
 import { InputError, messageOf, OutageError } from "../../../io/errors.ts";
+import { tryJson } from "../../../io/read/json.ts";
 import { linesOf } from "../../../io/read/lines.ts";
 import { type Login, loginFor, qualified, registryOf } from "../docker/docker-config.ts";
 import type { Engine } from "../docker/engine.ts";
@@ -12,7 +14,9 @@ export class DiskFullError extends InputError {}
 
 export interface PullOptions {
   readonly notify?: (message: string) => void;
-  /** The waits after a registry's rate limit, one for each further attempt. */
+  /** In hours: how long a pull waits out a registry's rate limit. */
+  readonly maxPullWait?: number;
+  /** The waits that fill that time, one for each further attempt. */
   readonly backoffSeconds?: readonly number[];
   readonly onRateLimit?: () => void;
   /** How long a pull may report no progress. Later pulls wait behind it. */
@@ -39,7 +43,7 @@ export async function pullImage(
   options: PullOptions,
   signal: AbortSignal,
 ): Promise<void> {
-  const { notify, backoffSeconds = backoffFor(), stallSeconds = 900 } = options;
+  const { notify, backoffSeconds = backoffFor(options.maxPullWait), stallSeconds = 900 } = options;
   const authconfig = await loginFor(image);
   notify?.(`Pulling ${image}`);
   for (let attempt = 0; ; attempt++) {
@@ -73,7 +77,6 @@ function timeIn(seconds: number): string {
   return time.toLocaleString("en-GB", { weekday: "short", hour: "2-digit", minute: "2-digit" });
 }
 
-/** The engine answers 200 as soon as it starts, and reports a failure as a record in the stream. */
 async function pullOnce(
   { docker }: Engine,
   image: string,
@@ -87,23 +90,29 @@ async function pullOnce(
     stallSeconds * 1000,
   );
   const abortSignal = AbortSignal.any([signal, stalled.signal]);
-  const follow = async (): Promise<string | undefined> => {
-    const stream = await docker.pull(qualified(image), { platform: "linux/amd64", authconfig, abortSignal });
-    let problem: string | undefined;
-    for await (const line of linesOf(stream, 2 ** 20)) {
-      timer.refresh();
-      problem ??= errorIn(line);
-    }
-    return problem;
-  };
-  return unlessAborted(follow(), abortSignal).finally(() => clearTimeout(timer));
+  const started = docker.pull(qualified(image), { platform: "linux/amd64", authconfig, abortSignal });
+  const failure = started.then((stream) => failureIn(stream, () => timer.refresh()));
+  return unlessAborted(failure, abortSignal).finally(() => clearTimeout(timer));
 }
 
-export function errorIn(line: string): string | undefined {
-  try {
-    const record = JSON.parse(line);
-    return record.error ?? record.errorDetail?.message;
-  } catch {
-    return undefined;
+const Progress = z
+  .object({
+    stream: z.string(),
+    error: z.string(),
+    errorDetail: z.object({ message: z.string().optional() }),
+  })
+  .partial();
+
+/** The engine answers 200 as soon as a pull or a build starts, and reports a failure as a record in the stream. */
+export async function failureIn(
+  stream: NodeJS.ReadableStream,
+  onProgress: (output: string) => void,
+): Promise<string | undefined> {
+  let problem: string | undefined;
+  for await (const line of linesOf(stream, 2 ** 20)) {
+    const record = tryJson(Progress, line);
+    problem ??= record?.error ?? record?.errorDetail?.message;
+    onProgress(record?.stream ?? "");
   }
+  return problem;
 }

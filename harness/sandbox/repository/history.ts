@@ -7,14 +7,10 @@ import type { Sandbox } from "../sandbox.ts";
  */
 export async function removeFutureHistory(
   sandbox: Sandbox,
-  baseCommit: string,
+  base: string,
   signal: AbortSignal,
 ): Promise<void> {
-  await mustRun(sandbox, "check the repository's history", script(baseCommit), signal);
-}
-
-function script(base: string): string {
-  return `
+  const script = `
 git merge-base --is-ancestor ${base} HEAD || { echo "the image is not at the base commit ${base}"; exit 1; }
 since=$(git log -1 --format=%ct ${base})
 
@@ -41,4 +37,5 @@ pack=$(git pack-objects --quiet --all --indexed-objects --delta-base-offset --mi
 find .git/objects -type f ! -name "pack-$pack.*" -delete
 found=$(future)
 [ -z "$found" ] || { echo "later commits remain"; exit 1; }`;
+  await mustRun(sandbox, "check the repository's history", script, signal);
 }

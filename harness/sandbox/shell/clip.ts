@@ -1,7 +1,6 @@
-export interface Clipped {
-  readonly output: Buffer;
-  readonly truncated: boolean;
-}
+import type { CommandResult } from "../sandbox.ts";
+
+export type Clipped = Omit<CommandResult, "exitCode">;
 
 /** Collects any amount of output in bounded memory, by keeping its start and its end. */
 export class Clip {

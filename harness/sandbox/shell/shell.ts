@@ -46,7 +46,7 @@ type State =
   { kind: "ready"; exitCode: number; cwd: string } | { kind: "dead"; exitCode: number } | { kind: "busy" };
 
 /** One bash that lasts from command to command. It starts with the first, and runs `prelude` before it. */
-export function openShell(backend: Backend, prelude: string, workdir: string): Shell {
+export function openShell(backend: Backend, prelude: string): Shell {
   let session: Session | undefined;
   const inTurn = pLimit(1);
 
@@ -68,7 +68,7 @@ export function openShell(backend: Backend, prelude: string, workdir: string): S
     if (state.kind === "ready") return { exitCode, ...output, cwd: state.cwd, restarted: false };
     await backend.signal("KILL", current.group ? [-current.group] : []);
     forget();
-    return { exitCode, ...output, cwd: workdir, restarted: true };
+    return { exitCode, ...output, cwd: backend.workdir, restarted: true };
   }
 
   return { run: (command, limits) => inTurn(run, command, limits), forget };

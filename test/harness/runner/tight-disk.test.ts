@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { expect, test, vi } from "vitest";
 import { runBenchmark } from "../../../harness/runner/run.ts";
 import { connectEngine } from "../../../harness/sandbox/docker/engine.ts";
-import { GB, openImages } from "../../../harness/sandbox/images/images.ts";
+import { openImages } from "../../../harness/sandbox/images/images.ts";
 import { localSandboxes } from "../../../harness/sandbox/local.ts";
 import { openSandboxes } from "../../../harness/sandbox/open.ts";
 import { openInputs } from "../../../instances/inputs.ts";
@@ -34,7 +34,7 @@ async function useImages(options) {
 
 test("with room for one image, a saved episode that waits for its image blocks no grading", async () => {
   await serveEngine();
-  const images = await useImages({ maxBytes: 1.5 * GB });
+  const images = await useImages({ maxDisk: 1.5 });
   const dataset = toyDataset(2, (number) => ({ image: `toy${number}` }));
   const signal = AbortSignal.timeout(100_000);
   const options = { ...dataset, agent: "gold", runs: tempDir(), gradeConcurrency: 1, signal };

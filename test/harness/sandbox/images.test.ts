@@ -131,7 +131,7 @@ describe("making room", () => {
   test("under --max-disk removes our oldest, but not the user's, a held one or one in use", async () => {
     const engine = await serveEngine();
     engine.add("theirs");
-    const { pull, hold } = await open({ maxBytes: 4 * GB });
+    const { pull, hold } = await open({ maxDisk: 4 });
     await pull("theirs", "replaced", "held", "used");
     engine.add("replaced");
     hold("held");
@@ -162,7 +162,7 @@ describe("making room", () => {
 
   test("waits for a held image, whenever it is released", async () => {
     const engine = await serveEngine();
-    const { pull, hold } = await open({ maxBytes: 1.5 * GB });
+    const { pull, hold } = await open({ maxDisk: 1.5 });
     await pull("image0");
     for (let turn = 0; turn < 8; turn++) {
       const release = hold(`image${turn}`);
@@ -181,7 +181,7 @@ describe("making room", () => {
     await pull("a");
     const second = await serveEngine();
     second.images.set("docker.io/a", first.images.get("docker.io/a"));
-    await (await open({ cache: context.cache, maxBytes: GB })).pull("b");
+    await (await open({ cache: context.cache, maxDisk: 1 })).pull("b");
     expect(second.names()).toEqual(["a", "b"]);
   });
 
@@ -215,7 +215,7 @@ describe("under containerd's store", () => {
 
   test("--max-disk and the forecast count the unpacked layers", async () => {
     const engine = await serveEngine({ info: { DriverStatus } });
-    const { pull, context } = await open({ maxBytes: 7 * GB });
+    const { pull, context } = await open({ maxDisk: 7 });
     await pull("a", "b", "c");
     expect(engine.names()).toEqual(["b", "c"]);
     expect((await forecastPulls(await connectEngine(), ["c", "d"], {}, context.cache)).likelyBytes).toBe(
