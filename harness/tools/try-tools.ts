@@ -1,7 +1,6 @@
 import { environmentOf } from "../../instances/environment.ts";
 import type { Instance } from "../../instances/instance.ts";
 import { InputError } from "../../io/errors.ts";
-import { SEARCH_TOOL } from "../../retrievers/arm/tools.ts";
 import { RetrieverFault } from "../../retrievers/programs/fault.ts";
 import type { Tool } from "../../retrievers/toolset.ts";
 import { openAgentSandbox } from "../sandbox/repository/agent-sandbox.ts";
@@ -21,7 +20,6 @@ export async function tryTools(
   sandboxes: Sandboxes,
   signal: AbortSignal,
 ): Promise<readonly Tool[]> {
-  if (!tools.hasServer) return [SEARCH_TOOL];
   let fault: RetrieverFault | undefined;
   for (const instance of instances.slice(0, TRIED)) {
     try {
@@ -47,18 +45,11 @@ async function toolsOn(
     await toolset.close?.();
     return toolset.tools;
   }
-  const sandbox = await openAgentSandbox(
-    sandboxes,
-    instance,
-    { volumes: tools.installation.volumes },
-    signal,
-  );
+  const { volumes } = tools.installation;
+  const sandbox = await openAgentSandbox(sandboxes, instance, { volumes }, signal);
   try {
-    const opened = await openTools(
-      tools,
-      { task, repeat: 1, sandbox, rounds: () => 0, onSpend() {} },
-      signal,
-    );
+    const request = { task, repeat: 1, sandbox, rounds: () => 0, onSpend() {} };
+    const opened = await openTools(tools, request, signal);
     await opened.close();
     return opened.forAgent.tools;
   } finally {

@@ -1,6 +1,6 @@
 import type { ToolCall, ToolDefinition } from "../../../models/chat.ts";
 import { argumentsOf } from "../../../records/trajectory.ts";
-import type { RetrieverTools } from "../../../retrievers/toolset.ts";
+import type { RetrieverTools, Tool } from "../../../retrievers/toolset.ts";
 import { type Action, actionOf, TOOLS } from "./tools.ts";
 
 /** The tools of one episode: the agent's own, and then its arm's. */
@@ -17,10 +17,7 @@ export interface RetrieverAction {
 export function withRetrieverTools(retriever: RetrieverTools | undefined): AllTools {
   if (!retriever) return { tools: TOOLS, actionOf };
   const byName = new Map(retriever.tools.map((tool) => [nameForModel(tool.name), tool]));
-  const added = [...byName].map(([name, { description, inputSchema }]): ToolDefinition => {
-    return { type: "function", function: { name, description, parameters: inputSchema } };
-  });
-  const tools = [...TOOLS, ...added];
+  const tools = [...TOOLS, ...[...byName.values()].map(definitionOf)];
   return {
     tools,
     actionOf(call) {
@@ -35,8 +32,13 @@ export function withRetrieverTools(retriever: RetrieverTools | undefined): AllTo
   };
 }
 
+/** A retriever's tool, as the model is offered it. */
+export function definitionOf({ name, description, inputSchema }: Tool): ToolDefinition {
+  return { type: "function", function: { name: nameForModel(name), description, parameters: inputSchema } };
+}
+
 /** The chat APIs allow fewer characters in a name than MCP does, and the agent's own tools keep theirs. */
-export function nameForModel(name: string): string {
+function nameForModel(name: string): string {
   const taken = TOOLS.some((tool) => tool.function.name === name);
   return `${taken ? "retriever_" : ""}${name.replace(/[^\w-]/g, "_")}`.slice(0, 64);
 }

@@ -1,3 +1,4 @@
+import { once } from "node:events";
 import { z } from "zod";
 import { describeIssues } from "../../../io/read/rows.ts";
 import type { Call, HttpRequest, HttpResponse, Route } from "../../../models/apis/route.ts";
@@ -8,8 +9,8 @@ import type { StopReason } from "../../../records/trial.ts";
 export interface ModelProxy {
   /** It never rejects: a fault of the model's server comes out of `close`. */
   answer(request: HttpRequest): Promise<HttpResponse>;
-  /** Settles at a limit or a fault. */
-  readonly stopped: Promise<void>;
+  /** Settles at a limit, at a fault, or on `close`. */
+  readonly stopped: Promise<unknown>;
   /** Takes no more calls, and waits for those under way, since they are paid for. */
   close(): Promise<ProxySummary>;
 }
@@ -28,23 +29,19 @@ const MAX_OVERFLOWS_IN_A_ROW = 5;
 export function openProxy(route: Route, model: ChatModel, signal: AbortSignal): ModelProxy {
   const closed = route.error(403, "trial_over", "The trial is over.");
   const inFlight = new Set<Promise<unknown>>();
-  let [replies, overflows, open] = [0, 0, true];
+  const ended = new AbortController();
+  let [replies, overflows] = [0, 0];
   let limit: StopReason | undefined;
   let refused: string | undefined;
   let fault: { error: unknown } | undefined;
-  let onStop = (): void => {};
-  const stopped = new Promise<void>((resolve) => {
-    onStop = resolve;
-  });
 
   function stop(): HttpResponse {
-    open = false;
-    onStop();
+    ended.abort();
     return closed;
   }
 
   async function respond(request: HttpRequest): Promise<HttpResponse> {
-    if (!open) return closed;
+    if (ended.signal.aborted) return closed;
     const call = readCall(route, request);
     if ("status" in call) {
       refused = `${request.method} ${request.path}: ${JSON.parse(call.body).error.message}`.slice(0, 500);
@@ -66,7 +63,7 @@ export function openProxy(route: Route, model: ChatModel, signal: AbortSignal): 
   }
 
   return {
-    stopped,
+    stopped: once(ended.signal, "abort"),
     answer(request) {
       const answered = respond(request).catch((error: unknown) => {
         fault ??= { error };
@@ -76,7 +73,7 @@ export function openProxy(route: Route, model: ChatModel, signal: AbortSignal): 
       return answered.finally(() => inFlight.delete(answered));
     },
     async close() {
-      open = false;
+      ended.abort();
       await Promise.all(inFlight);
       if (fault) throw fault.error;
       return { replies, refused, stop: limit ?? (overflows > 0 ? "context_overflow" : undefined) };

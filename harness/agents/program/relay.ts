@@ -37,12 +37,8 @@ export async function openRelay(
   signal: AbortSignal,
 ): Promise<Relay> {
   const path = `${sandbox.scratch}/relay.py`;
-  await mustWrite(
-    sandbox,
-    path,
-    await readFile(packageFile("harness/agents/program/assets/relay.py")),
-    signal,
-  );
+  const source = await readFile(packageFile("harness/agents/program/assets/relay.py"));
+  await mustWrite(sandbox, path, source, signal);
   const { stdin, stdout, stderr, detach } = await sandbox.spawn([python, "-I", path]);
   let errorOutput = Buffer.alloc(0);
   stderr.on("data", (chunk: Buffer) => {

@@ -4,9 +4,8 @@ import type { Host } from "../../../instances/inputs.ts";
 import type { Instance } from "../../../instances/instance.ts";
 import type { Cache } from "../../../io/disk/cache.ts";
 import { InputError } from "../../../io/errors.ts";
-import type { ToolDefinition } from "../../../models/chat.ts";
 import type { Agent } from "../../agents/agent.ts";
-import { nameForModel } from "../../agents/codeact/retriever-tools.ts";
+import { definitionOf } from "../../agents/codeact/retriever-tools.ts";
 import { openSandboxes, type SandboxSettings } from "../../sandbox/open.ts";
 import type { Sandboxes, SandboxSpec } from "../../sandbox/sandbox.ts";
 import { type PreparedTools, prepareTools } from "../../tools/tools.ts";
@@ -97,12 +96,7 @@ async function checkTools(
 ): Promise<void> {
   const prepared = tools.get(label);
   if (!prepared?.hasServer) return;
-  const offered = (await tryTools(prepared, instances, sandboxes, signal)).map(
-    ({ name, description, inputSchema }): ToolDefinition => ({
-      type: "function",
-      function: { name: nameForModel(name), description, parameters: inputSchema },
-    }),
-  );
+  const offered = (await tryTools(prepared, instances, sandboxes, signal)).map(definitionOf);
   const objection = await model?.probeTools?.(offered, signal);
   if (objection) throw new InputError(`${label} cannot take effect. ${objection}`);
 }

@@ -9,7 +9,6 @@ import type { Trajectory } from "../../../records/trajectory.ts";
 import { type EpisodeRecord, keyOf, type RetrievalRecord, type StopReason } from "../../../records/trial.ts";
 import { addTokens, NO_TOKENS, type Tokens, UNKNOWN_TOKENS } from "../../../records/usage.ts";
 import { armLabelled } from "../../../retrievers/arm/arm.ts";
-import { writeTrajectory } from "../../../trajectories/from-chat.ts";
 import { headroomOf } from "../../../trajectories/headroom.ts";
 import { activityOf } from "../../../trajectories/rounds/activity.ts";
 import type { Assignment } from "../../agents/agent.ts";
@@ -23,6 +22,7 @@ import { labelled, type Sandbox } from "../../sandbox/sandbox.ts";
 import { type EpisodeTools, openTools } from "../../tools/tools.ts";
 import type { AgentRuntime } from "../experiment/runtime.ts";
 import { wrapEpisode } from "../experiment/wrappers.ts";
+import { writeTrajectory } from "./trajectory.ts";
 import type { OpenTrial } from "./trial.ts";
 
 export interface Episode {

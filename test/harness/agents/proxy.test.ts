@@ -1,10 +1,10 @@
 import { describe, expect, test } from "vitest";
 import { openProxy } from "../../../harness/agents/program/proxy.ts";
+import { writeTrajectory } from "../../../harness/runner/instance/trajectory.ts";
 import { anthropicRoute } from "../../../models/apis/anthropic/server.ts";
 import { chatRoute } from "../../../models/apis/chat/server.ts";
 import { responsesRoute } from "../../../models/apis/responses/server.ts";
 import { meter } from "../../../models/meter.ts";
-import { writeTrajectory } from "../../../trajectories/from-chat.ts";
 
 // What the relay does with each API's requests and replies, with no program and no server.
 

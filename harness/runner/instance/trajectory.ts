@@ -1,4 +1,5 @@
-import type { PackedTurn } from "../records/token-ids.ts";
+import type { ChatMessage, ChatReply, ChatRequest, Completion } from "../../../models/chat.ts";
+import type { PaidCall } from "../../../models/meter.ts";
 import {
   ATIF_VERSION,
   argumentsOf,
@@ -8,49 +9,12 @@ import {
   type Trajectory,
   textOf,
   type WrappedRound,
-} from "../records/trajectory.ts";
-import { addTokens, NO_TOKENS, type Tokens } from "../records/usage.ts";
-
-// The parts of a chat call that a trajectory keeps. The types in models/chat.ts fit them.
-
-interface ChatMessage {
-  readonly role: string;
-  readonly content?: string | readonly { readonly text?: string }[] | null;
-  readonly tool_call_id?: string;
-}
-
-interface ChatRequest {
-  readonly messages: readonly ChatMessage[];
-  readonly tools?: readonly unknown[];
-}
-
-interface ChatReply {
-  readonly content: string;
-  readonly reasoning: string | null;
-  readonly tool_calls: readonly { readonly id: string; readonly name: string; readonly arguments: string }[];
-  readonly finish_reason: string | null;
-  readonly usage: Tokens;
-  readonly token_ids?: PackedTurn;
-}
-
-interface Answered {
-  readonly ok: true;
-  readonly reply: ChatReply;
-  readonly notes?: Record<string, unknown>;
-}
-
-interface PaidCall {
-  readonly role: "agent" | "verifier";
-  readonly reply: ChatReply;
-}
+} from "../../../records/trajectory.ts";
+import { addTokens, NO_TOKENS, type Tokens } from "../../../records/usage.ts";
 
 export interface TrajectoryWriter {
   /** Give it to the meter. It returns the steps that are new, or that have new results. */
-  observe(
-    request: ChatRequest,
-    completion: Answered | { readonly ok: false },
-    calls?: readonly PaidCall[],
-  ): Step[];
+  observe(request: ChatRequest, completion: Completion, calls?: readonly PaidCall[]): Step[];
   finish(tokens: Tokens, extra: Record<string, unknown>): Trajectory;
 }
 
@@ -126,7 +90,10 @@ export function writeTrajectory(sessionId: string, agent: Trajectory["agent"]): 
   };
 }
 
-function agentStep({ reply, notes }: Answered, paid?: readonly PaidCall[]): Omit<Step, "step_id"> {
+function agentStep(
+  { reply, notes }: Completion & { ok: true },
+  paid?: readonly PaidCall[],
+): Omit<Step, "step_id"> {
   const step = { source: "agent" as const, ...fieldsOf(reply) };
   const extra = { ...notes, finish_reason: reply.finish_reason, token_ids: reply.token_ids };
   if (!paid || (paid.length === 1 && paid[0]?.reply === reply)) return { ...step, extra };
