@@ -3,7 +3,8 @@ import { isTestFile } from "../instances/languages.ts";
 import { parsePatch } from "../instances/patch.ts";
 import { promptOf, type Step, type Trajectory, tokensOf } from "../records/trajectory.ts";
 import type { EpisodeHeadroom } from "../records/trial.ts";
-import { addTokens, NO_TOKENS, type Tokens } from "../records/usage.ts";
+import { NO_TOKENS, type Tokens } from "../records/usage.ts";
+import { totalOf } from "./readers/usage.ts";
 import { type Action, actionsOf } from "./rounds/actions.ts";
 import { areUnderstood, opensGold } from "./rounds/activity.ts";
 
@@ -39,7 +40,7 @@ export function headroomOf(
     named_round: named < 0 ? null : named + 1,
     opened_round: opened < 0 ? null : opened + 1,
     rounds_left: kept.length,
-    before: metered ? total(before.map(countsOf)) : null,
+    before: metered ? totalOf(before.map(countsOf)) : null,
     cut: metered ? cutOf(before, kept) : null,
   };
 }
@@ -80,7 +81,7 @@ function cutOf(before: readonly Step[], kept: readonly Step[]): Tokens {
     opening.cached ?? 0,
     opening.cache_write,
   );
-  return total([swapped, ...removed, ...carried]);
+  return totalOf([swapped, ...removed, ...carried]);
 }
 
 function countsOf(step: Step): Tokens {
@@ -90,10 +91,6 @@ function countsOf(step: Step): Tokens {
 
 function counts(prompt: number, completion: number, cached: number, cache_write?: number | null): Tokens {
   return { prompt, completion, cached, reasoning: null, total: prompt + completion, cache_write };
-}
-
-function total(parts: readonly Tokens[]): Tokens {
-  return parts.reduce(addTokens, NO_TOKENS);
 }
 
 function isSubagent({ extra }: Step): boolean {

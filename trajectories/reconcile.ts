@@ -1,8 +1,8 @@
 import { maxBy, sortBy, sumBy, uniq } from "es-toolkit";
 import { metricsOf, promptOf, type Step, type Trajectory } from "../records/trajectory.ts";
 import { type Tokens, UNKNOWN_TOKENS } from "../records/usage.ts";
-import { totalOf, usageOf } from "./readers/fields.ts";
 import type { DraftStep, Log, Stated } from "./readers/reader.ts";
+import { totalOf, usageOf } from "./readers/usage.ts";
 
 /** Adds the list price to the usage of one call. */
 export type PriceCall = (model: string, usage: Tokens, at?: Date) => Tokens;

@@ -2,21 +2,10 @@ import { basename, dirname, isAbsolute, resolve } from "node:path";
 import { sumBy, uniqBy } from "es-toolkit";
 import { z } from "zod";
 import { hashOf } from "../../io/hash.ts";
-import {
-  Arguments,
-  asSubagent,
-  CacheWrites,
-  Count,
-  hasItem,
-  lenient,
-  maybe,
-  SUBAGENT_MISSING,
-  Text,
-  totalOf,
-  usageOf,
-  word,
-} from "./fields.ts";
+import { Arguments, hasItem, lenient, maybe, Text, word } from "./fields.ts";
 import type { DraftStep, LogReader, Stated } from "./reader.ts";
+import { asSubagent, SUBAGENT_MISSING } from "./steps.ts";
+import { CacheWrites, Count, totalOf, usageOf } from "./usage.ts";
 
 const Blank = Text.transform((text) => text || undefined);
 

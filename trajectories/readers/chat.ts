@@ -1,8 +1,10 @@
 import { z } from "zod";
-import { Arguments, hasItem, lenient, listIn, maybe, Text, Usage, word } from "./fields.ts";
+import { Arguments, hasItem, lenient, listIn, maybe, Text, word } from "./fields.ts";
 import type { DraftStep, LogReader } from "./reader.ts";
+import { toolCall } from "./steps.ts";
+import { Usage } from "./usage.ts";
 
-const Plain = z.object({
+export const Message = z.object({
   role: z.string(),
   content: Text,
   text: Text,
@@ -16,14 +18,18 @@ const Plain = z.object({
 /** What the server's answer says of a call. */
 export const Answer = z.object({ id: word, model: word, usage: lenient(Usage) });
 
-export type Message = Pick<z.infer<typeof Plain>, "role" | "content"> &
-  Partial<z.infer<typeof Plain>> & { readonly answer?: z.infer<typeof Answer> };
-export const Message = Plain;
+export type Message = Pick<z.infer<typeof Message>, "role" | "content"> &
+  Partial<z.infer<typeof Message>> & { readonly answer?: z.infer<typeof Answer> };
 
 /** A whole answer of the Chat Completions API, as its message. */
 export const Completion = Answer.extend({ choices: z.array(z.object({ message: Message })) }).transform(
   ({ choices, ...answer }): Message => ({ content: "", ...choices[0]?.message, role: "assistant", answer }),
 );
+
+/** The answer with the cost that the agent itself worked out, if it has one. */
+export function withCost(answer: Message["answer"], cost: number | undefined): Message["answer"] {
+  return { ...answer, usage: answer?.usage && { ...answer.usage, cost: cost || answer.usage.cost } };
+}
 
 export function isReply({ role }: Message): boolean {
   return role === "assistant" || role === "ai";
@@ -42,11 +48,7 @@ export function stepsOf(messages: readonly Message[]): DraftStep[] {
         message,
         model_name: answer?.model,
         reasoning_content: reasoning_content || undefined,
-        tool_calls: tool_calls?.map(({ id, function: call }) => ({
-          tool_call_id: id,
-          function_name: call.name,
-          arguments: call.arguments,
-        })),
+        tool_calls: tool_calls?.map(({ id, function: call }) => toolCall(id, call.name, call.arguments)),
         observation: { results: [] },
         usage: answer?.usage,
       });

@@ -1,36 +1,29 @@
 import { dirname, resolve } from "node:path";
 import { maxBy, uniq, uniqBy } from "es-toolkit";
 import { z } from "zod";
+import { Arguments, hasItem, lenient, listIn, Text, text, word } from "./fields.ts";
+import type { DraftStep, LogReader, Stated } from "./reader.ts";
 import {
   type AgentStep,
-  Arguments,
   addResult,
   agentStep,
-  Count,
-  hasItem,
   inOrderOfTime,
   isUnique,
-  lenient,
-  listIn,
   SUBAGENT_ALONE,
   SUBAGENT_MISSING,
-  Text,
-  totalOf,
-  Usage,
-  usageOf,
-  word,
-} from "./fields.ts";
-import type { DraftStep, LogReader, Stated } from "./reader.ts";
+  toolCall,
+} from "./steps.ts";
+import { Count, totalOf, Usage, usageOf } from "./usage.ts";
 
 const Block = z.object({
   type: word,
-  text: Text.catch(""),
-  thinking: Text.catch(""),
+  text,
+  thinking: text,
   id: Text,
   name: Text,
   input: Arguments,
   tool_use_id: Text,
-  content: Text.catch(""),
+  content: text,
   is_error: lenient(z.boolean()),
 });
 
@@ -73,7 +66,7 @@ const Line = z.object({
       model: word,
       usage: lenient(Usage),
       content: z
-        .preprocess((text) => (typeof text === "string" ? [{ text }] : text), z.array(Block))
+        .preprocess((given) => (typeof given === "string" ? [{ text: given }] : given), z.array(Block))
         .catch([]),
     }),
   ),
@@ -121,7 +114,9 @@ export const claudeCode: LogReader = {
     const isPatchy =
       steps.some(({ usage }) => usage) && steps.some(({ source, usage }) => source === "agent" && !usage);
     const first = lines.find(({ cwd }) => cwd);
-    const result = lines.findLast(({ type }) => type === "result");
+    const stated = statedIn(lines.findLast(({ type }) => type === "result"));
+    const busiest = maxBy(stated.models ?? [], ({ tokens }) => tokens.total ?? 0);
+    const model_name = spoken.length === 0 ? busiest?.name : undefined;
     return {
       main: parts.find((part) =>
         hasItem(part, ({ type, isSidechain }) => type === "assistant" && !isSidechain),
@@ -129,13 +124,10 @@ export const claudeCode: LogReader = {
       steps,
       agent: {
         version: first?.version ?? first?.claude_code_version,
-        model_name:
-          spoken.length === 0
-            ? maxBy(statedIn(result).models ?? [], ({ tokens }) => tokens.total ?? 0)?.name
-            : undefined,
+        model_name,
         extra: { cwd: first?.cwd },
       },
-      stated: statedIn(result),
+      stated,
       gap: lacksSubagent(spoken) ? SUBAGENT_MISSING : isPatchy ? "some replies lack their usage" : undefined,
     };
   },
@@ -178,8 +170,7 @@ function stepsOf(lines: readonly Line[]): DraftStep[] {
     for (const { type, text, thinking, id, name, input } of message.content) {
       step.message += text;
       if (thinking) step.reasoning_content = (step.reasoning_content ?? "") + thinking;
-      if (type === "tool_use")
-        step.tool_calls.push({ tool_call_id: id, function_name: name, arguments: input });
+      if (type === "tool_use") step.tool_calls.push(toolCall(id, name, input));
     }
   }
   return steps;

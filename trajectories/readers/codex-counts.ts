@@ -1,7 +1,7 @@
 import { maxBy, uniqBy } from "es-toolkit";
 import { z } from "zod";
 import type { Tokens } from "../../records/usage.ts";
-import { Count, totalOf, usageOf } from "./fields.ts";
+import { Count, totalOf, usageOf } from "./usage.ts";
 
 // How Codex counts tokens.
 

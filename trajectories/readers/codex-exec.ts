@@ -1,9 +1,8 @@
 import { z } from "zod";
 import { Usage } from "./codex-counts.ts";
-import { agentStep, hasItem, lenient, listIn, SUBAGENT_MISSING, Text, word } from "./fields.ts";
+import { hasItem, lenient, listIn, text, word } from "./fields.ts";
 import type { DraftStep, Log, LogReader, Part } from "./reader.ts";
-
-const text = Text.catch("");
+import { SUBAGENT_MISSING, toolCall } from "./steps.ts";
 
 const Event = z.object({
   type: word,
@@ -24,20 +23,20 @@ const Event = z.object({
 export const codexExec: LogReader = {
   name: "codex",
   recognises: (record) => hasItem(record, ({ type }) => type === "item.completed"),
-  read: ([part]) => fromEvents(part),
+  read: fromEvents,
 };
 
-function fromEvents(part: Part): Log {
+function fromEvents([part]: readonly [Part, ...Part[]]): Log {
   const events = listIn(part, Event);
   const steps = events.flatMap(({ type, item }): DraftStep[] => {
     if (type !== "item.completed" || !item) return [];
     const { id, command, changes } = item;
     if (!command && !changes) return item.text ? [{ source: "agent", message: item.text }] : [];
     const call = changes
-      ? { function_name: "apply_patch", arguments: { paths: changes.map(({ path }) => path) } }
-      : { function_name: "shell", arguments: { command } };
+      ? toolCall(id, "apply_patch", { paths: changes.map(({ path }) => path) })
+      : toolCall(id, "shell", { command });
     const results = [{ source_call_id: id, content: item.aggregated_output }];
-    return [{ ...agentStep(), tool_calls: [{ tool_call_id: id, ...call }], observation: { results } }];
+    return [{ source: "agent", message: "", tool_calls: [call], observation: { results } }];
   });
   // Of several turns, some versions give each one's own usage and others the running total.
   const [turn, ...later] = events.filter(

@@ -2,24 +2,20 @@ import { uniq, uniqBy } from "es-toolkit";
 import { z } from "zod";
 import type { Tokens } from "../../records/usage.ts";
 import { callsIn, Usage } from "./codex-counts.ts";
+import { Arguments, hasItem, lenient, listIn, text, word } from "./fields.ts";
+import type { DraftStep, Log, LogReader, Part } from "./reader.ts";
 import {
   type AgentStep,
-  Arguments,
   addResult,
   agentStep,
   asSubagent,
-  hasItem,
   inOrderOfTime,
   isUnique,
-  lenient,
-  listIn,
   SUBAGENT_ALONE,
   SUBAGENT_MISSING,
-  Text,
-  totalOf,
-  word,
-} from "./fields.ts";
-import type { DraftStep, Log, LogReader, Part } from "./reader.ts";
+  toolCall,
+} from "./steps.ts";
+import { totalOf } from "./usage.ts";
 
 /** The files of Codex's `sessions` folder. */
 export const codex: LogReader = {
@@ -38,8 +34,6 @@ export const codex: LogReader = {
   },
   read: fromSessions,
 };
-
-const text = Text.catch("");
 
 const Meta = z
   .object({
@@ -174,11 +168,7 @@ function fromThread(
         reply.reasoning_content = (reply.reasoning_content ?? "") + payload.summary;
       else {
         const given = input === undefined ? (payload.arguments ?? payload.action ?? {}) : { input };
-        reply.tool_calls.push({
-          tool_call_id: call_id,
-          function_name: payload.name ?? kind,
-          arguments: given,
-        });
+        reply.tool_calls.push(toolCall(call_id, payload.name ?? kind, given));
       }
     }
   }

@@ -2,8 +2,9 @@ import { dirname, join, relative, resolve } from "node:path";
 import { z } from "zod";
 import { mainReward } from "../../instances/harbor/task.ts";
 import { messageOf } from "../../io/errors.ts";
-import { Count, lenient, usageOf, word } from "./fields.ts";
+import { lenient, word } from "./fields.ts";
 import type { Log, LogReader, LogRecord, Part } from "./reader.ts";
+import { Count, usageOf } from "./usage.ts";
 
 const Spent = lenient(
   z.object({

@@ -1,7 +1,8 @@
 import { z } from "zod";
-import { Answer, isReply, Message, stepsOf } from "./chat.ts";
-import { Arguments, Count, lenient, listIn, Text, word } from "./fields.ts";
+import { Answer, isReply, Message, stepsOf, withCost } from "./chat.ts";
+import { Arguments, lenient, listIn, Text, word } from "./fields.ts";
 import type { LogReader } from "./reader.ts";
+import { Count } from "./usage.ts";
 
 const Extra = lenient(
   z.object({
@@ -66,8 +67,7 @@ export const miniSweAgent: LogReader = {
     const { mini_version, model_stats, config } = Info.parse(part.fields.info);
     const messages = entries.flatMap((entry, at): Message[] => {
       const { response, cost, interrupt_type, model_response = "" } = entry.extra ?? {};
-      const usage = response?.usage && { ...response.usage, cost: cost || response.usage.cost };
-      const answer = { ...response, usage };
+      const answer = withCost(response, cost);
       if (isReply(entry)) return [{ ...entry, answer }];
       // Version 2 drops a malformed reply, and keeps the server's answer on the message that complains of it.
       const wasDropped = (response || interrupt_type === "FormatError") && !isReply(entries[at - 1] ?? entry);

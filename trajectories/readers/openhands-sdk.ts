@@ -1,19 +1,8 @@
 import { z } from "zod";
-import {
-  type AgentStep,
-  Arguments,
-  addResult,
-  agentStep,
-  hasItem,
-  lenient,
-  listIn,
-  Text,
-  word,
-} from "./fields.ts";
+import { Arguments, hasItem, lenient, listIn, text, word } from "./fields.ts";
 import { Evaluation, statedBy } from "./openhands.ts";
 import type { DraftStep, LogReader } from "./reader.ts";
-
-const text = Text.catch("");
+import { type AgentStep, addResult, agentStep, toolCall } from "./steps.ts";
 
 const Event = z.object({
   kind: z.string(),
@@ -53,11 +42,7 @@ export const openHandsSdk: LogReader = {
         replies.set(id ?? event, reply);
         reply.message += message;
         if (kind === "ActionEvent")
-          reply.tool_calls.push({
-            tool_call_id,
-            function_name: event.tool_name,
-            arguments: event.tool_call?.arguments ?? {},
-          });
+          reply.tool_calls.push(toolCall(tool_call_id, event.tool_name, event.tool_call?.arguments ?? {}));
       }
     }
     return { steps, stated: statedBy(metrics) };

@@ -2,9 +2,10 @@ import { dirname, resolve } from "node:path";
 import { sortBy, uniqBy } from "es-toolkit";
 import { z } from "zod";
 import { hashOf } from "../../io/hash.ts";
-import { Completion, isReply, Message, stepsOf } from "./chat.ts";
-import { Count, hasItem, lenient, listIn, maybe, Text, usageOf, word } from "./fields.ts";
+import { Completion, isReply, Message, stepsOf, withCost } from "./chat.ts";
+import { hasItem, lenient, listIn, maybe, Text, word } from "./fields.ts";
 import type { Log, LogReader, LogRecord, Part, Stated } from "./reader.ts";
+import { Count, Usage } from "./usage.ts";
 
 const hasEvents = (record: LogRecord): boolean =>
   hasItem(record, (item) => "source" in item && ("action" in item || "observation" in item));
@@ -40,17 +41,13 @@ const Metered = z
     model: word,
     response_id: word,
   })
-  .transform(({ model, response_id: id, ...counts }) => {
-    const { prompt_tokens: prompt, cache_read_tokens: cached, cache_write_tokens: cache_write } = counts;
-    // As in a call's own usage, older versions leave what was written to the cache out of the prompt.
-    const apart = prompt !== undefined && prompt < (cached ?? 0) + (cache_write ?? 0);
-    const whole = apart ? prompt + (cache_write ?? 0) : prompt;
-    return {
+  .transform(
+    ({ model, response_id: id, cache_read_tokens: read, cache_write_tokens: written, ...counts }) => ({
       id,
       model,
-      usage: usageOf({ prompt: whole, completion: counts.completion_tokens, cached, cache_write }),
-    };
-  });
+      usage: Usage.parse({ ...counts, cache_read_input_tokens: read, cache_creation_input_tokens: written }),
+    }),
+  );
 
 const Metrics = z.object({
   accumulated_cost: lenient(Count),
@@ -125,11 +122,7 @@ function fromCalls(parts: readonly Part[]): Log {
   const calls = sortBy(distinct, [({ timestamp = 0 }) => timestamp, ({ request }) => request.length]);
   const messages = calls.flatMap(({ request, response, cost }, at): Message[] => {
     const news = request.slice(at === 0 ? 0 : request.findLastIndex(isReply) + 1);
-    const usage = response.answer?.usage && {
-      ...response.answer.usage,
-      cost: cost || response.answer.usage.cost,
-    };
-    return [...news, { ...response, answer: { ...response.answer, usage } }];
+    return [...news, { ...response, answer: withCost(response.answer, cost) }];
   });
   const longest = calls.reduce((most, { request }) => Math.max(most, request.filter(isReply).length), 0);
   const isWhole = longest < messages.filter(isReply).length;

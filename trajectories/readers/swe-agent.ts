@@ -1,8 +1,9 @@
 import { z } from "zod";
 import { parseJson } from "../../io/read/json.ts";
 import { Message, stepsOf } from "./chat.ts";
-import { Count, hasItem, lenient, listIn, Text, word } from "./fields.ts";
+import { hasItem, lenient, listIn, Text, word } from "./fields.ts";
 import type { DraftStep, LogReader, LogRecord } from "./reader.ts";
+import { Count } from "./usage.ts";
 
 const Step = z.object({ thought: Text, action: Text, observation: Text }).transform(
   ({ thought, action, observation }): DraftStep => ({
