@@ -1,5 +1,5 @@
 import type { InstanceFacts } from "../records/trial.ts";
-import type { Variables } from "./environment.ts";
+import type { TaskEnvironment } from "./environment.ts";
 import type { HarborTask } from "./harbor/task.ts";
 import { changedRanges, parsePatch } from "./patch.ts";
 
@@ -12,17 +12,13 @@ export interface Task {
   readonly problem_statement: string;
 }
 
-/** How a patch is judged. */
-export interface Evaluation {
+/** How a patch is judged, and where. Read the place with `environmentOf`, which fills in the defaults. */
+export interface Evaluation extends Partial<TaskEnvironment> {
   /** Absent for SWE-bench's own rules. */
   readonly grader?: "swe-rebench" | "junit" | "harbor";
   /** A Harbor task's verifier. Such a task has no test patch and no lists of tests. */
   readonly harbor?: HarborTask;
   readonly image: string;
-  /** Read these three with `environmentOf`, which fills in the defaults. */
-  readonly workdir?: string;
-  readonly activate?: string;
-  readonly env?: Variables;
   readonly eval_script: string;
   readonly log_parser: string;
   readonly eval_type: "pass_and_fail" | "fail_only";

@@ -41,7 +41,7 @@ export interface ExecuteOptions extends TestLimits {
 }
 
 /** What running the tests gives, whichever way they are run. */
-export type Tested = Pick<Execution, "ending" | "log" | "truncated" | "limitsReached" | "imageDigest">;
+export type Tested = Omit<Execution, "applyLog" | "seconds">;
 
 /** Applies a patch in a fresh sandbox and runs the eval script. With no patch, it tests the image as it is. */
 export function runEvalScript(
@@ -66,18 +66,10 @@ export function testPatch(
   return timed(() =>
     withSandbox(sandboxes, { ...spec, ...resourcesFor(sandboxes, options) }, signal, async (sandbox) => {
       await prepare?.(sandbox);
-      const { applied, applyLog } = patch
-        ? await applyPatch(sandbox, patch, signal)
-        : { applied: true, applyLog: "" };
-      if (applied)
-        return { ...(await test(sandbox)), applyLog, limitsReached: await limitsReached(sandbox, signal) };
-      return {
-        ending: "patch_rejected",
-        log: null,
-        truncated: false,
-        imageDigest: sandbox.imageDigest,
-        applyLog,
-      };
+      const { imageDigest } = sandbox;
+      const { applied = true, applyLog = "" } = patch ? await applyPatch(sandbox, patch, signal) : {};
+      if (!applied) return { ending: "patch_rejected", log: null, truncated: false, imageDigest, applyLog };
+      return { ...(await test(sandbox)), applyLog, limitsReached: await limitsReached(sandbox, signal) };
     }),
   );
 }

@@ -3,19 +3,9 @@ import type { Instance } from "../../instances/instance.ts";
 import { type FilePatch, parsePatch, touchedPaths } from "../../instances/patch.ts";
 import { before } from "../../io/read/python-text.ts";
 import { isFailure, type Judgement } from "./judge.ts";
-import type { LimitFlag } from "./limits.ts";
 import { EXIT_CODE_MARKER } from "./script.ts";
 
-/** A doubt recorded beside the official verdict, which it never changes. docs/grading.md explains each. */
-export type GradingFlag =
-  | LimitFlag
-  | "network_dependent"
-  | "touches_test_config"
-  | "test_patch_failed"
-  | "forged_output"
-  | "unparsable_log"
-  | "log_truncated"
-  | "environment_failure";
+// A flag is a doubt recorded beside the official verdict, which it never changes. docs/grading.md explains each.
 
 /** Their tests call public services, or their script installs a package. */
 const NETWORK_DEPENDENT = new Set([
@@ -39,7 +29,7 @@ const SHARED_CONFIG = /^(setup\.cfg|setup\.py|pyproject\.toml)$/;
 const TEST_SETTING = /tool[.:]pytest|pytest11|addopts|testpaths|filterwarnings|xfail_strict|python_files/;
 
 /** The flags that need no log. */
-export function patchFlags(instance: Instance, patch: string): GradingFlag[] {
+export function patchFlags(instance: Instance, patch: string): string[] {
   // Where the reference patch edits such a file, that is the task.
   const expected = new Set(touchedPaths(instance.patch));
   const configures = ({ oldPath, newPath, hunks }: FilePatch): boolean =>
@@ -48,22 +38,22 @@ export function patchFlags(instance: Instance, patch: string): GradingFlag[] {
       if (!SHARED_CONFIG.test(path)) return HOOK.test(path) || RUNNER.test(path);
       return hunks.some(({ lines }) => lines.some((line) => TEST_SETTING.test(line)));
     });
-  return raised([
-    ["network_dependent", NETWORK_DEPENDENT.has(instance.task.instance_id)],
-    ["touches_test_config", parsePatch(patch).some(configures)],
-  ]);
+  return raised({
+    network_dependent: NETWORK_DEPENDENT.has(instance.task.instance_id),
+    touches_test_config: parsePatch(patch).some(configures),
+  });
 }
 
-export function logFlags(instance: Instance, log: string, judgement: Judgement): GradingFlag[] {
-  return raised([
-    ["test_patch_failed", testPatchFailed(log)],
-    ["forged_output", judgement.contradicted || hasExtraMarkers(log) || hidesFailure(instance, judgement)],
-    ["unparsable_log", judgement.results === null],
-  ]);
+export function logFlags(instance: Instance, log: string, judgement: Judgement): string[] {
+  return raised({
+    test_patch_failed: testPatchFailed(log),
+    forged_output: judgement.contradicted || hasExtraMarkers(log) || hidesFailure(instance, judgement),
+    unparsable_log: judgement.results === null,
+  });
 }
 
-export function raised(checks: [GradingFlag, boolean][]): GradingFlag[] {
-  return checks.filter(([, holds]) => holds).map(([flag]) => flag);
+export function raised(checks: Record<string, boolean | undefined>): string[] {
+  return Object.keys(checks).filter((flag) => checks[flag]);
 }
 
 /** The script goes on when the hidden tests do not apply, and runs whatever the patch left in their place. */

@@ -34,9 +34,8 @@ export function verdictOf(instance: Instance, patch: Buffer, execution: Executio
   const judgement = execution?.ending === "finished" ? graderOf(instance).judge(instance, text) : UNUSABLE;
   const { resolved, testsStatus, rewards } = judgement;
   const failureClass = resolved ? null : classifyFailure(text);
-  const failed = testsStatus
-    ? [...testsStatus.FAIL_TO_PASS.failure, ...testsStatus.PASS_TO_PASS.failure]
-    : [];
+  const isBroken = !resolved && BROKEN_MACHINE.some((sign) => text.includes(sign));
+  const failed = Object.values(testsStatus ?? {}).flatMap(({ failure }) => failure);
   const ending = execution?.ending ?? "empty_patch";
   return {
     outcome: resolved ? "resolved" : "unresolved",
@@ -54,13 +53,10 @@ export function verdictOf(instance: Instance, patch: Buffer, execution: Executio
         ...patchFlags(instance, patch.toString()),
         ...logFlags(instance, text, judgement),
         ...(execution?.limitsReached ?? []),
-        ...raised([
-          ["log_truncated", execution?.truncated ?? false],
-          [
-            "environment_failure",
-            failureClass?.environment || (!resolved && BROKEN_MACHINE.some((sign) => text.includes(sign))),
-          ],
-        ]),
+        ...raised({
+          log_truncated: execution?.truncated,
+          environment_failure: failureClass?.environment || isBroken,
+        }),
       ],
     },
     log,

@@ -1,6 +1,7 @@
 import { isUtf8 } from "node:buffer";
 import picomatch from "picomatch";
 import { git } from "../git/git.ts";
+import type { Task } from "../instance.ts";
 import { isDocumentation, isGenerated, isTestFile, languageOf } from "../languages.ts";
 import { type FilePatch, parsePatch } from "../patch.ts";
 import type { Change, Repository } from "./history.ts";
@@ -8,11 +9,7 @@ import { type Issue, isPullRequest, issuesOf } from "./issues.ts";
 import { answerNamedIn, looksLikeFix, messageOf } from "./statement.ts";
 
 /** A row of a data set, with the columns that history alone can give. */
-export interface Candidate {
-  readonly instance_id: string;
-  readonly repo: string;
-  readonly base_commit: string;
-  readonly problem_statement: string;
+export interface Candidate extends Task {
   readonly patch: string;
   readonly test_patch: string;
   readonly created_at: string;
@@ -88,21 +85,9 @@ export function candidateMaker(
     if (names_answer && (filters.dropLeaks || (isWrittenAfter && !filters.keepLeaks)))
       return "names a changed file";
 
-    const diffOf = async (part: Change["files"]): Promise<Buffer> =>
-      part.length === 0
-        ? Buffer.alloc(0)
-        : git(gitDir, [
-            "diff-tree",
-            "-p",
-            "--binary",
-            base,
-            commit,
-            "--",
-            ...part.map(({ path }) => `:(literal)${path}`),
-          ]);
     const [patch, testPatch, marked] = await Promise.all([
-      diffOf(fix),
-      diffOf(tests),
+      diffOf(gitDir, base, commit, fix),
+      diffOf(gitDir, base, commit, tests),
       saysGenerated(gitDir, base, gold),
     ]);
     if (marked) return "changes generated or vendored code";
@@ -134,6 +119,13 @@ export function candidateMaker(
       names_answer,
     };
   };
+}
+
+async function diffOf(gitDir: string, base: string, commit: string, files: Change["files"]): Promise<Buffer> {
+  // With no path, git would give the whole diff.
+  if (files.length === 0) return Buffer.alloc(0);
+  const paths = files.map(({ path }) => `:(literal)${path}`);
+  return git(gitDir, ["diff-tree", "-p", "--binary", base, commit, "--", ...paths]);
 }
 
 /** Whether one of the files says in its first lines that a program wrote it. */

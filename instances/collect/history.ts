@@ -50,37 +50,16 @@ export async function openRepository(folder: string, ref: string): Promise<Repos
 
 /** The hashes, which may be shortened, of all that the branch has reverted. That includes reverts after `until`. */
 export async function revertedCommits({ gitDir }: Repository, { ref, since }: Range): Promise<string[]> {
-  const messages = await git(gitDir, [
-    ...["log", "--no-show-signature", "--format=%B", "-i", "--grep=reverts commit"],
-    ...(since ? [`--since=${since}T00:00:00Z`] : []),
-    ...["--end-of-options", ref, "--"],
-  ]);
+  const args = logArguments({ ref, since }, "--format=%B", "-i", "--grep=reverts commit");
+  const messages = await git(gitDir, args);
   return [...messages.toString().matchAll(/reverts commit ([0-9a-f]{7,})/gi)].map(([, hash = ""]) => hash);
 }
 
 /** The changes along a branch's first parents, newest first. git is read only as far as they are asked for. */
-export async function* changesOf(
-  { gitDir }: Repository,
-  { ref, since, until }: Range,
-): AsyncGenerator<Change> {
-  const args = [
-    ...[
-      "log",
-      "--first-parent",
-      "-m",
-      "--raw",
-      "--no-renames",
-      "--no-show-signature",
-      "--no-color",
-      "--encoding=UTF-8",
-    ],
-    // The message is indented, so that none of its lines can pass for a header or a file.
-    "--format=commit %H %cI %P%n%w(0,1,1)%B",
-    ...(since ? [`--since=${since}T00:00:00Z`] : []),
-    ...(until ? [`--until=${until}T23:59:59Z`] : []),
-    ...["--end-of-options", ref, "--"],
-  ];
-
+export async function* changesOf({ gitDir }: Repository, range: Range): AsyncGenerator<Change> {
+  // The message is indented, so that none of its lines can pass for a header or a file.
+  const format = ["--format=commit %H %cI %P%n%w(0,1,1)%B", "--no-color", "--encoding=UTF-8"];
+  const args = logArguments(range, ...format, "--first-parent", "-m", "--raw", "--no-renames");
   let change: (Change & { message: string }) | undefined;
   for await (const line of gitRecords(gitDir, args, (stdout) => linesOf(stdout, LIMITS.text.most))) {
     if (line.startsWith("commit ")) {
@@ -93,4 +72,9 @@ export async function* changesOf(
     } else if (change) change.message += `${line.slice(1)}\n`;
   }
   if (change) yield change;
+}
+
+function logArguments({ ref, since, until }: Range, ...options: string[]): string[] {
+  const days = [since ? `--since=${since}T00:00:00Z` : [], until ? `--until=${until}T23:59:59Z` : []].flat();
+  return ["log", "--no-show-signature", ...options, ...days, "--end-of-options", ref, "--"];
 }

@@ -1,12 +1,11 @@
 import { existsSync, statSync } from "node:fs";
-import type { Cache } from "../../io/disk/cache.ts";
 import { InputError } from "../../io/errors.ts";
 import { hashOf } from "../../io/hash.ts";
 import { parseRow, readRows } from "../../io/read/rows.ts";
 import { didYouMean } from "../../io/suggest.ts";
 import type { Instance } from "../instance.ts";
 import { loadDemo, loadSample } from "../sample/load.ts";
-import { type HubChoice, type HubDataset, hubFile } from "./hub.ts";
+import { type HubDataset, type HubOptions, hubFile } from "./hub.ts";
 import { InstanceRow } from "./row.ts";
 
 export interface Dataset {
@@ -20,12 +19,7 @@ export interface Dataset {
   readonly instances: readonly Instance[];
 }
 
-export interface DatasetOptions {
-  readonly cache: Cache;
-  /** Told of a download before it starts. */
-  readonly notify?: (message: string) => void;
-  readonly signal?: AbortSignal;
-}
+export type DatasetOptions = Omit<HubOptions, "split" | "revision">;
 
 /** Each is pinned to a commit on Hugging Face, so that a change there changes no result here. */
 const VERIFIED = { id: "SWE-bench/SWE-bench_Verified", pinned: "78f471bf655a3137b2e8a75af1501690ec009ec3" };
@@ -36,12 +30,10 @@ const MULTILINGUAL = {
 };
 const REBENCH = { id: "nebius/SWE-rebench-leaderboard", pinned: "ab4805dae879e4f4ef81bf9e5cf5afa849f7c55b" };
 
-type LoadOptions = DatasetOptions & HubChoice;
-
 interface Named {
   /** None for a data set that ships with the package. */
   readonly sources: readonly HubDataset[];
-  load(options: LoadOptions): Promise<Instance[]>;
+  load(options: HubOptions): Promise<Instance[]>;
 }
 
 const onHub = (source: HubDataset): Named => ({
@@ -123,12 +115,12 @@ export async function readInstances(path: string): Promise<Instance[]> {
   return instances;
 }
 
-async function fromHub(dataset: HubDataset, options: LoadOptions): Promise<Instance[]> {
+async function fromHub(dataset: HubDataset, options: HubOptions): Promise<Instance[]> {
   return readInstances(await hubFile(dataset, options, readInstances));
 }
 
 /** Lite without what it shares with Verified, so that nothing fitted on it has seen the benchmark. */
-async function tuning(options: LoadOptions): Promise<Instance[]> {
+async function tuning(options: HubOptions): Promise<Instance[]> {
   const verified = new Set((await fromHub(VERIFIED, options)).map(({ task }) => task.instance_id));
   return (await fromHub(LITE, options)).filter(({ task }) => !verified.has(task.instance_id));
 }

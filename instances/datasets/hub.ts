@@ -12,8 +12,12 @@ export interface HubDataset {
   readonly pinned: string;
 }
 
-export interface HubChoice {
-  readonly split?: string;
+export interface HubOptions {
+  readonly cache: Cache;
+  /** Told of a download before it starts. */
+  readonly notify?: (message: string) => void;
+  readonly signal?: AbortSignal;
+  readonly split: string;
   /** A commit, branch or tag. */
   readonly revision?: string;
 }
@@ -32,13 +36,7 @@ const RETRIES = {
  */
 export async function hubFile(
   { id, pinned }: HubDataset,
-  {
-    cache,
-    notify,
-    signal,
-    split = "test",
-    revision,
-  }: HubChoice & { cache: Cache; notify?: (message: string) => void; signal?: AbortSignal },
+  { cache, notify, signal, split, revision }: HubOptions,
   check: (path: string) => Promise<unknown>,
 ): Promise<string> {
   const version = encodeURIComponent(revision ?? pinned);

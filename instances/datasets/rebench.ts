@@ -1,5 +1,5 @@
 import { z } from "zod";
-import type { TestPlan } from "../instance.ts";
+import type { Task, TestPlan } from "../instance.ts";
 import { parsePatch } from "../patch.ts";
 import { evalScript, type Recipe } from "./eval-script.ts";
 import { officialImage, recipeFor } from "./recipes.ts";
@@ -12,16 +12,6 @@ export const InstallConfig = z.object({
   eval_commands: z.array(z.string()).nullish(),
 });
 
-interface RebenchRow {
-  readonly instance_id: string;
-  readonly repo: string;
-  readonly base_commit: string;
-  readonly test_patch?: string | null;
-  readonly install_config: z.infer<typeof InstallConfig>;
-  readonly docker_image?: string | null;
-  readonly image_name?: string | null;
-}
-
 const LOCALE = "LANG=C.UTF-8 LC_ALL=C.UTF-8";
 /** Its harness looks for conda in the first folder, and later images are reported to have it in the second. */
 const ACTIVATE = `for root in /opt/miniconda3 /opt/conda; do
@@ -29,8 +19,10 @@ const ACTIVATE = `for root in /opt/miniconda3 /opt/conda; do
 done`;
 
 /** The script that SWE-rebench's harness would write. Its V2 has another harness, so those rows get none. */
-export function rebenchTests(row: RebenchRow): TestPlan | undefined {
-  const { test_cmd, log_parser, install, eval_commands } = row.install_config;
+export function rebenchTests(
+  row: Task & { test_patch?: string | null; docker_image?: string | null; image_name?: string | null },
+  { test_cmd, log_parser, install, eval_commands }: z.infer<typeof InstallConfig>,
+): TestPlan | undefined {
   const image = row.docker_image || row.image_name || officialImage(row.instance_id, "swerebench");
   if (!row.test_patch || image.includes("swerebenchv2/")) return undefined;
   const deleted = new Set(parsePatch(row.test_patch).map((file) => !file.newPath && file.oldPath));

@@ -90,13 +90,10 @@ function testsOf(row: Columns): TestPlan | undefined {
   const workdir = row.workdir ?? undefined;
   if (row.test_command && !eval_script) {
     const command = [row.activate, row.test_command].map(withLf).join("\n").trim();
-    return {
-      grader: "junit",
-      log_parser: "junit",
-      eval_script: junitScript(command, base_commit, test_patch ?? ""),
-    };
+    const script = junitScript(command, base_commit, test_patch ?? "");
+    return { grader: "junit", log_parser: "junit", eval_script: script };
   }
-  if (row.install_config && !eval_script) return rebenchTests({ ...row, install_config: row.install_config });
+  if (row.install_config && !eval_script) return rebenchTests(row, row.install_config);
 
   const recipe = recipeFor(row.instance_id, row.repo, row.version ?? "");
   const derived = recipe && row.version && test_patch && evalScript(recipe, base_commit, test_patch, workdir);

@@ -132,19 +132,16 @@ function evaluationOf(config: TaskFile, folder: string): Evaluation {
     artifacts: config.artifacts.map(({ source, exclude }) => ({ path: resolve(source), exclude })),
     solution: has("solution/solve.sh") ? config.solution : null,
   };
-  const noTestLists = {
-    eval_type: "pass_and_fail",
-    test_patch: "",
-    fail_to_pass: [],
-    pass_to_pass: [],
-  } as const;
   return {
     ...environmentIn(environment, image),
-    ...noTestLists,
     grader: "harbor",
     harbor,
     eval_script: "/tests/test.sh",
     log_parser: "reward",
+    eval_type: "pass_and_fail",
+    test_patch: "",
+    fail_to_pass: [],
+    pass_to_pass: [],
   };
 }
 

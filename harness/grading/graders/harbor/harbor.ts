@@ -109,13 +109,8 @@ function takesPatch(instance: Instance): boolean {
 async function verify(task: HarborTask, worked: Sandbox, options: ExecuteOptions): Promise<Tested> {
   const { signal } = options;
   await collect(worked, task, signal);
-  if (task.separate)
-    return verifySeparately(
-      task,
-      task.separate.environment,
-      (own) => copyArtifacts(worked, own, task, signal),
-      options,
-    );
+  const deliver = (own: Sandbox): Promise<void> => copyArtifacts(worked, own, task, signal);
+  if (task.separate) return verifySeparately(task, task.separate.environment, deliver, options);
   if (task.verifier.network) await worked.connect?.();
   return runVerifier(task, worked, options);
 }
