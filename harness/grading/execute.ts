@@ -1,3 +1,4 @@
+import { union } from "es-toolkit";
 import { END_MARKER } from "../../instances/datasets/eval-script.ts";
 import { environmentOf } from "../../instances/environment.ts";
 import type { Instance } from "../../instances/instance.ts";
@@ -69,7 +70,10 @@ export function testPatch(
       const { imageDigest } = sandbox;
       const { applied = true, applyLog = "" } = patch ? await applyPatch(sandbox, patch, signal) : {};
       if (!applied) return { ending: "patch_rejected", log: null, truncated: false, imageDigest, applyLog };
-      return { ...(await test(sandbox)), applyLog, limitsReached: await limitsReached(sandbox, signal) };
+      const tested = await test(sandbox);
+      // The tests may have run in a container of their own, and reached its limits.
+      const reached = union(tested.limitsReached ?? [], await limitsReached(sandbox, signal));
+      return { ...tested, applyLog, limitsReached: reached };
     }),
   );
 }

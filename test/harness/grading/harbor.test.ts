@@ -75,6 +75,15 @@ describeWithDocker("a Harbor task", () => {
     expect(await checkGold([instance], options())).toMatchObject([{ status: "ok" }]);
   });
 
+  it("says that a separate verifier ran out of memory", async () => {
+    const instance = await instanceOf({
+      config: { verifier: { environment_mode: "separate" } },
+      "tests/test.sh": rewardIf(`python3 -c 'x = b"x" * 2**29'`),
+    });
+    const execution = await graderOf(instance).execute(instance, null, { ...options(), testMemory: 0.125 });
+    expect(execution.limitsReached).toEqual(["memory_limit"]);
+  });
+
   it("gives a verifier like DeepSWE's the agent's patch, committed or not", async () => {
     const { reposDir, row } = toyProject();
     const { repo, base_commit } = row();
