@@ -33,6 +33,8 @@ export const userModule: RetrieverKind<z.infer<typeof Options>> = {
       answersOn: 3,
       log: notify,
     });
+    // This checks the other options, so it comes before there is a process to end.
+    const retriever = await liveRetriever(ask, revision, options, resources, inject);
     // Node's own start must not use up a short timeout.
     const late = AbortSignal.timeout(Math.ceil(Math.max(options.timeout, 60) * 1000));
     const problem = await ask(null, AbortSignal.any([signal, late])).then(
@@ -44,6 +46,6 @@ export const userModule: RetrieverKind<z.infer<typeof Options>> = {
       signal.throwIfAborted();
       throw new InputError(`Cannot load the module ${path}: ${problem.replace(/\.$/, "")}.`);
     }
-    return { ...(await liveRetriever(ask, revision, options, resources, inject)), close };
+    return { ...retriever, close };
   },
 };

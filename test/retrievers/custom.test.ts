@@ -226,6 +226,12 @@ describe("module", () => {
     expect((await (await openModule(name, source)).ask("x")).files).toEqual(["a.py"]);
   });
 
+  test("a mistake in index= leaves no process running, which would keep the command from ending", async () => {
+    const path = tempFile("r.mjs", "export default () => [];");
+    await expect(openToyArm(`module:path=${path}:index=no-such-program`, toy)).rejects.toThrow("no program");
+    expect(spawnSync("ps", ["-Aww", "-o", "args="]).stdout.toString()).not.toContain(path);
+  });
+
   test("a throw, no answer and an endless loop are each an error", async () => {
     const source = "export default ({ problem_statement }) => eval(problem_statement);";
     const { ask } = await openModule("r.mjs", source);
