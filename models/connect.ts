@@ -35,7 +35,7 @@ export async function connectChat(
   const { token_ids } = sampling;
   if (settings.replay !== undefined) {
     if (settings.record !== undefined) throw new InputError("Give --record or --replay, not both.");
-    return replayFrom(settings.replay, role, arm, token_ids);
+    return replayFrom({ dir: settings.replay, role, arm, token_ids });
   }
   refuseOwnFields(sampling.extra);
   const api = role === "retriever" ? (settings.retrieverApi ?? settings.api) : settings.api;
@@ -76,7 +76,9 @@ export async function connectChat(
     },
     probeTools: (tools, signal) => probeTools(persistent(client(), persist), tools, signal),
   };
-  return settings.record === undefined ? live : recordTo(live, settings.record, role, arm, token_ids);
+  return settings.record === undefined
+    ? live
+    : recordTo(live, { dir: settings.record, role, arm, token_ids });
 }
 
 /** A request that the server will not take ends the episode as `refused`. A server that fails is thrown. */

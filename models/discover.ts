@@ -1,9 +1,9 @@
 import { z } from "zod";
 import { InputError } from "../io/errors.ts";
 import { didYouMean } from "../io/suggest.ts";
-import type { Api } from "./chat.ts";
 import { callServer, RequestRejectedError, ServerUnavailableError } from "./http/call.ts";
 import { keyRemedy } from "./keys.ts";
+import type { ModelSettings } from "./locate.ts";
 import { addressOf, flagsFor, type Model, type ServedModel } from "./model.ts";
 
 const limit = z.number().positive().nullish().catch(null);
@@ -34,11 +34,7 @@ const MOST_PAGES = 50;
  */
 export async function discoverModel(
   model: Model,
-  {
-    api,
-    notify,
-    signal,
-  }: { readonly api?: Api; notify?(message: string): void; readonly signal?: AbortSignal } = {},
+  { api, notify, signal }: Pick<ModelSettings, "api" | "notify"> & { readonly signal?: AbortSignal },
 ): Promise<ServedModel> {
   const flags = flagsFor(model);
   if (!/^https?:\/\//i.test(model.baseUrl) || !URL.canParse(model.baseUrl)) {
@@ -99,14 +95,12 @@ function isAlias(name: string, id: string): boolean {
 
 async function listModels(model: Model, signal?: AbortSignal): Promise<Models> {
   const retry = { attempts: 4, firstDelayMs: 200, maxDelayMs: 2000, timeoutMs: 20_000 };
+  const parse = (json: unknown): z.infer<typeof Page> => Page.parse(json);
   const models: Models = [];
   for (let page = 0; page < MOST_PAGES; page++) {
     const after_id = models.at(-1)?.id;
-    const call = { query: after_id ? { after_id } : undefined, retry, signal };
-    const { data, has_more } = await callServer(model, "/models", {
-      ...call,
-      parse: (json) => Page.parse(json),
-    });
+    const query = after_id ? { after_id } : undefined;
+    const { data, has_more } = await callServer(model, "/models", { query, parse, retry, signal });
     models.push(...data);
     if (!has_more) break;
   }

@@ -14,8 +14,6 @@ import { Api, type CallScope, type ChatProvider, ChatReply, type ChatRequest } f
 // <arm folder>/<instance>/<repeat>/<role>/<call number>.json. A retriever that is a tool has a
 // folder for each search: retriever-1, retriever-2 and so on. An arm's own model is named in <arm folder>/<role>.json.
 
-type Role = CallScope["role"];
-
 const Header = z.object({
   format_version: z.literal(1),
   model: z.string(),
@@ -33,16 +31,18 @@ const Entry = z.object({
   moderated: z.boolean().optional(),
 });
 
-/** The same model, with every reply also written under `dir`. */
-export async function recordTo(
-  live: ChatProvider,
-  dir: string,
-  role: Role,
-  arm?: string,
-  token_ids?: true,
-): Promise<ChatProvider> {
-  const path = headerPath(dir, role, arm);
-  const earlier = existsSync(path) ? await readHeader(dir, role, arm) : { model: live.name, token_ids };
+/** One model's part of a recording. `arm` is the label of the arm whose own model it is. */
+interface Recording {
+  readonly dir: string;
+  readonly role: CallScope["role"];
+  readonly arm?: string;
+  readonly token_ids?: true;
+}
+
+/** The same model, with every reply also written down. */
+export async function recordTo(live: ChatProvider, recording: Recording): Promise<ChatProvider> {
+  const { dir, token_ids } = recording;
+  const earlier = (await readHeader(recording)) ?? { model: live.name, token_ids };
   if (earlier.model !== live.name) {
     throw new InputError(
       `${dir} holds replies of ${earlier.model}, not of ${live.name}. Give --record a new folder.`,
@@ -52,7 +52,7 @@ export async function recordTo(
     throw new InputError(
       `${dir} holds replies ${token_ids ? "without" : "with"} token ids. Give --record a new folder.`,
     );
-  await writeJson(path, {
+  await writeJson(headerPath(recording), {
     format_version: 1,
     model: live.name,
     context_limit: live.contextLimit,
@@ -95,13 +95,13 @@ export async function recordTo(
  * Serves recorded replies by call number. Tool output holds times and addresses, so requests rarely repeat
  * to the letter: a differing one is marked, not refused.
  */
-export async function replayFrom(
-  dir: string,
-  role: Role,
-  arm?: string,
-  token_ids?: true,
-): Promise<ChatProvider> {
-  const header = await readHeader(dir, role, arm);
+export async function replayFrom(recording: Recording): Promise<ChatProvider> {
+  const { dir, role, arm, token_ids } = recording;
+  const header = await readHeader(recording);
+  if (!header) {
+    const whose = `the ${role}'s model${arm === undefined ? "" : ` in the arm ${arm}`}`;
+    throw new InputError(`${dir} holds no recording of ${whose}. Make one with --record.`);
+  }
   if (token_ids && !header.token_ids)
     throw new InputError(`${dir} was recorded without --token-ids. Leave it out, or record again with it.`);
   return {
@@ -142,16 +142,13 @@ function folderOf(dir: string, { arm, instance_id, repeat, role, call }: CallSco
   return join(dir, armFolder(arm), instance_id, String(repeat), call ? `${role}-${call}` : role);
 }
 
-function headerPath(dir: string, role: Role, arm?: string): string {
+function headerPath({ dir, role, arm }: Recording): string {
   return join(dir, arm === undefined ? "" : armFolder(arm), `${role}.json`);
 }
 
-async function readHeader(dir: string, role: Role, arm?: string): Promise<z.infer<typeof Header>> {
-  const path = headerPath(dir, role, arm);
-  if (!existsSync(path)) {
-    const whose = `the ${role}'s model${arm === undefined ? "" : ` in the arm ${arm}`}`;
-    throw new InputError(`${dir} holds no recording of ${whose}. Make one with --record.`);
-  }
+async function readHeader(recording: Recording): Promise<z.infer<typeof Header> | undefined> {
+  const path = headerPath(recording);
+  if (!existsSync(path)) return undefined;
   const [row = { value: undefined, where: "line 1" }] = await readRows(path, "recording");
   return parseRow(Header, row, path);
 }

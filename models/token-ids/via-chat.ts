@@ -89,13 +89,8 @@ function saidInResponses({ instructions, input }: JsonObject): Said[] {
     if (String(type).endsWith("_output"))
       return [{ role: "tool", text: textIn(output), answers: String(call_id) }];
     if (!String(type).endsWith("_call")) return [];
-    return [
-      {
-        role: "assistant",
-        text: "",
-        calls: [callOf(call_id, name, item.arguments ?? { input: item.input })],
-      },
-    ];
+    const call = callOf(call_id, name, item.arguments ?? { input: item.input });
+    return [{ role: "assistant", text: "", calls: [call] }];
   });
 }
 

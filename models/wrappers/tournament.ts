@@ -1,4 +1,4 @@
-import { orderBy, range, sortBy, sumBy } from "es-toolkit";
+import { range, sumBy } from "es-toolkit";
 import { allEnded } from "../../io/attempts.ts";
 import { draw } from "../../io/hash.ts";
 
@@ -41,22 +41,17 @@ export async function tournament(
     return allEnded(matches);
   }
   // Samples are drawn alike, so a tie can go to the earlier, and then the first is never overruled by chance.
-  const ranked = (...rounds: (readonly Match[])[]): number[] =>
-    orderBy(
-      everyone.map((candidate) => ({ candidate })),
-      rounds.map((matches) => (one) => scoreOf(one.candidate, matches)),
-      ["desc"],
-    ).map(({ candidate }) => candidate);
+  const ranked = (candidates: readonly number[], matches: readonly Match[]): number[] =>
+    candidates.toSorted((one, other) => scoreOf(other, matches) - scoreOf(one, matches));
 
-  const seats = count > PIVOTS ? everyone.map((candidate) => ({ candidate })) : [];
-  const order = sortBy(seats, [({ candidate }) => draw(seed, String(candidate))]).map(
-    (seat) => seat.candidate,
-  );
+  const drawn = (candidate: number): number => draw(seed, String(candidate));
+  const order = count > PIVOTS ? everyone.toSorted((one, other) => drawn(one) - drawn(other)) : [];
   const ring = await play(order.map((one, seat) => [one, order.at(seat - 1) ?? one]));
-  const pivots = ranked(ring).slice(0, PIVOTS);
+  const afterRing = ranked(everyone, ring);
+  const pivots = afterRing.slice(0, PIVOTS);
   const rest = await play(pivots.flatMap((pivot) => everyone.map((one) => [pivot, one] as const)));
   const matches = [...ring, ...rest];
-  return { winner: ranked(matches, ring)[0] ?? 0, matches };
+  return { winner: ranked(afterRing, matches)[0] ?? 0, matches };
 }
 
 /** The candidate's share of wins, each weighted by its margin. With no usable comparison it is even. */
