@@ -55,24 +55,19 @@ async function kindNamed(written: string): Promise<RetrieverKind> {
   throw new InputError(`There is no retriever "${name}".${hint} Choose from: ${names.join(", ")}.`);
 }
 
-/** The options that every arm takes. */
-const Shared = z.object({
-  label: z.coerce.string().trim().min(1).max(200).optional(),
-  inject: z.enum(["paths", "ranges", "snippets", "text", "tool"]).default("paths"),
-  budget: z.coerce.number().int().positive().default(8000),
-  steer: z.string().trim().min(1).optional(),
-});
-
-/** A tool's result may be as long as the output of one of the agent's commands. */
-const SharedByTools = Shared.extend({ budget: z.coerce.number().int().positive().default(30_000) });
-
 const CHANGES: string[] = [...Change.options, "prices"];
 
 function check(spec: Spec, kind: RetrieverKind): CheckedArm {
-  const own = checkOptions(spec, kind.options, [...Object.keys(Shared.shape), ...CHANGES]);
-  const shared = (spec.options.inject === "tool" ? SharedByTools : Shared).extend({
-    inject: Shared.shape.inject.unwrap().default(kind.inject ?? "paths"),
+  // A tool's result may be as long as the output of one of the agent's commands.
+  const budgetByDefault = spec.options.inject === "tool" ? 30_000 : 8000;
+  // The options that every arm takes.
+  const shared = z.object({
+    label: z.coerce.string().trim().min(1).max(200).optional(),
+    inject: z.enum(["paths", "ranges", "snippets", "text", "tool"]).default(kind.inject ?? "paths"),
+    budget: z.coerce.number().int().positive().default(budgetByDefault),
+    steer: z.string().trim().min(1).optional(),
   });
+  const own = checkOptions(spec, kind.options, [...Object.keys(shared.shape), ...CHANGES]);
   const { label, inject, budget, steer } = checkOptions(spec, shared, [
     ...Object.keys(kind.options.shape),
     ...CHANGES,
@@ -105,14 +100,6 @@ function check(spec: Spec, kind: RetrieverKind): CheckedArm {
   const options = Object.fromEntries(
     decisive.map(([key, value]) => [key, typeof value === "string" ? withoutKeys(value) : value]),
   ) as Options;
-  return {
-    spec,
-    kind,
-    own,
-    injection: { inject, budget, steer },
-    options,
-    changes,
-    canonical,
-    label: label ?? canonical,
-  };
+  const injection = { inject, budget, steer };
+  return { spec, kind, own, injection, options, changes, canonical, label: label ?? canonical };
 }

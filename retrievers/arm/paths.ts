@@ -1,6 +1,6 @@
 import { posix } from "node:path";
 import type { Snapshot } from "../../instances/git/snapshot.ts";
-import type { Hit } from "../../records/trial.ts";
+import type { Hit, LineRange } from "../../records/trial.ts";
 
 /** Hits with paths as git spells them, and the paths that name no file. Those stay listed, and count as wrong. */
 export async function locateHits(
@@ -24,6 +24,14 @@ export async function locateHits(
 /** From the repository's root, whether it was written `./a/b.py`, `/testbed/a/b.py` or `a\b.py`. Accents are composed, as git on macOS stores them. */
 export function normalisePath(path: string): string {
   return posix.normalize(path.trim().normalize("NFC").replaceAll("\\", "/")).replace(/^\/testbed\//, "");
+}
+
+/** Each file at its ranges, or whole if it has none. A range in any other file lists nothing. */
+export function hitsOf(files: readonly string[], ranges: readonly LineRange[]): Hit[] {
+  return files.flatMap((path): Hit[] => {
+    const own = ranges.filter((range) => range.path === path);
+    return own.length > 0 ? own : [{ path }];
+  });
 }
 
 function linesOf(start: number | undefined, end: number | undefined): Pick<Hit, "start_line" | "end_line"> {

@@ -47,8 +47,7 @@ export async function answerSearch(
   if (typeof query !== "string" || !query.trim()) return refusal("Give query as text that is not empty.");
   const found = await find(query);
   const whole = found.context || found.hits.map((hit) => `- ${placeOf(hit)}`).join("\n") || "Nothing found.";
-  const text = capped(whole, budget);
-  return { ...found, text, error: false, hits: text === whole ? found.hits : shownIn(text, found.hits) };
+  return { ...found, ...withinBudget(whole, found.hits, budget), error: false };
 }
 
 export function refusal(text: string): ToolResult {
@@ -56,6 +55,11 @@ export function refusal(text: string): ToolResult {
 }
 
 /** A file that was cut from a result did not come back to the agent. */
-export function shownIn(text: string, hits: readonly Hit[]): Hit[] {
-  return hits.filter(({ path }) => text.includes(path));
+export function withinBudget(
+  whole: string,
+  hits: readonly Hit[],
+  budget: number,
+): Pick<ToolResult, "text" | "hits"> {
+  const text = capped(whole, budget);
+  return { text, hits: text === whole ? hits : hits.filter(({ path }) => text.includes(path)) };
 }

@@ -2,7 +2,7 @@ import { posix } from "node:path";
 import { z } from "zod";
 import { tryJson } from "../../io/read/json.ts";
 import { withoutThinking } from "../../models/messages.ts";
-import { type Hit, LineRange } from "../../records/trial.ts";
+import { LineRange } from "../../records/trial.ts";
 
 /** What the model named: distinct files, best first, and any line ranges. They may not exist. */
 export interface Answer {
@@ -30,14 +30,6 @@ export function parseAnswer(content: string): Answer | null {
       return range && range.start_line <= range.end_line ? [{ ...range, path: tidy(range.path) }] : [];
     }),
   };
-}
-
-/** Only `files` decides what is listed, as in the paper. A listed file's ranges narrow it. */
-export function hitsOf({ files, line_ranges }: Answer): Hit[] {
-  return files.flatMap((path): Hit[] => {
-    const ranges = line_ranges.filter((range) => range.path === path);
-    return ranges.length > 0 ? ranges : [{ path }];
-  });
 }
 
 function tidy(path: string): string {

@@ -1,11 +1,11 @@
 import type { z } from "zod";
 import { openCheckouts } from "../../instances/git/checkouts.ts";
 import { hashOf } from "../../io/hash.ts";
+import { hitsOf } from "../arm/paths.ts";
 import { ChatOptions, type ChatSearch, openChatRetriever } from "../chat/chat.ts";
 import { corpusOf, FilesOption } from "../index/corpus.ts";
 import { CORPUS_VERSION, corpusIn } from "../index/scope.ts";
 import type { RetrieverKind } from "../retriever.ts";
-import { hitsOf } from "./answer.ts";
 import { startEpisode } from "./episode.ts";
 import { LIMITS, PROMPTS, TOOLS } from "./prompt.ts";
 import { grepScope } from "./tools.ts";
@@ -27,17 +27,14 @@ export const codegrep: RetrieverKind<z.infer<typeof Options>> = {
       standIn: true,
       usesTools: true,
       async search({ task, snapshot }, ask, signal) {
-        const episode = startEpisode(
-          task,
-          snapshot,
-          checkouts,
-          await corpusOf(snapshot, resources.cache, files),
-        );
+        const corpus = await corpusOf(snapshot, resources.cache, files);
+        const episode = startEpisode(task, snapshot, checkouts, corpus);
         for (;;) {
           const reply = await ask({ messages: episode.messages, tools: episode.tools });
           if (!reply) return undefined;
           const step = await episode.step(reply, signal);
-          if (step.done) return step.answer ? hitsOf(step.answer) : undefined;
+          // Only `files` decides what is listed, as in the paper.
+          if (step.done) return step.answer ? hitsOf(step.answer.files, step.answer.line_ranges) : undefined;
         }
       },
     };

@@ -56,11 +56,17 @@ export function startEpisode(
   let [turns, calls] = [0, 0];
   let state: "ready" | "stepping" | "done" = "ready";
 
+  function runCalls(made: readonly ToolCall[], dir: string, signal: AbortSignal): Promise<ChatMessage[]> {
+    const resultOf = async (call: ToolCall, index: number): Promise<string> =>
+      index < LIMITS.callsPerTurn ? runTool(call, dir, signal, grepScope(corpus)) : PROMPTS.tooManyCalls;
+    return Promise.all(made.map(async (call, index) => toolMessage(call, await resultOf(call, index))));
+  }
+
   async function advance({ content, tool_calls }: Reply, signal: AbortSignal): Promise<Step> {
     const answer = parseAnswer(content);
     if (answer || turns + 1 === LIMITS.turns) return { done: true, answer, turns: turns + 1, calls };
     const messages = tool_calls.length
-      ? await checkouts.share(snapshot, signal, (dir) => runCalls(tool_calls, dir, grepScope(corpus), signal))
+      ? await checkouts.share(snapshot, signal, (dir) => runCalls(tool_calls, dir, signal))
       : [];
     const words: string[] = [];
     // A model that has seen no real path makes paths up.
@@ -98,20 +104,4 @@ export function startEpisode(
       }
     },
   };
-}
-
-function runCalls(
-  calls: readonly ToolCall[],
-  dir: string,
-  scope: string,
-  signal: AbortSignal,
-): Promise<ChatMessage[]> {
-  return Promise.all(
-    calls.map(async (call, index) =>
-      toolMessage(
-        call,
-        index < LIMITS.callsPerTurn ? await runTool(call, dir, signal, scope) : PROMPTS.tooManyCalls,
-      ),
-    ),
-  );
 }

@@ -67,10 +67,9 @@ export async function liveRetriever(
     // Field by field, so that nothing else that the object may carry goes out.
     const { instance_id, repo, base_commit, problem_statement } = task;
     const request = { instance_id, repo, base_commit, problem_statement, checkout: dir };
-    const late = new AbortController();
-    const timer = setTimeout(() => late.abort(), timeout * 1000);
+    const late = AbortSignal.timeout(Math.ceil(timeout * 1000));
     try {
-      const { reply, flags } = await ask(request, AbortSignal.any([signal, late.signal]));
+      const { reply, flags } = await ask(request, AbortSignal.any([signal, late]));
       const found = readReply(reply, instance_id, k);
       warnOfUnread(reply, found);
       const inside = (path: string): string =>
@@ -79,10 +78,8 @@ export async function liveRetriever(
       return { ...found, hits: firstFiles(hits, k), flags };
     } catch (error) {
       signal.throwIfAborted();
-      if (!late.signal.aborted) throw error;
+      if (!late.aborted) throw error;
       throw new Error(`gave no answer in ${timeout} seconds. If it needs longer, raise its timeout= option`);
-    } finally {
-      clearTimeout(timer);
     }
   }
 

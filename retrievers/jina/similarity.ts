@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { isDeepStrictEqual } from "node:util";
-import { chunk } from "es-toolkit";
+import { chunk, memoize, unzip } from "es-toolkit";
 import pLimit from "p-limit";
 import { withLock } from "../../io/disk/lock.ts";
 import { InputError } from "../../io/errors.ts";
@@ -8,7 +8,7 @@ import type { Embedder, TextRole } from "../../models/embedding/embedder.ts";
 import { slugOf } from "../../records/arm.ts";
 import { addCounts } from "../../records/usage.ts";
 import type { Resources } from "../retriever.ts";
-import { openVectorStore, type VectorStore, vectorKey } from "./vector-store.ts";
+import { openVectorStore, vectorKey } from "./vector-store.ts";
 
 export interface VectorCache {
   /** The cosine of each passage with the query, and the tokens spent on the texts that the cache did not have. */
@@ -41,17 +41,15 @@ export async function vectorsFolder(
   const first = join(cache.dir, "embeddings", `${slugOf(embedder.name)}-${embedder.identity}`);
   const [text, key] = ["Hello", vectorKey("query Hello")];
   const [now = new Float32Array()] = (await embedder.embed([text], "query", signal)).vectors;
+  const isSame = (then: Float32Array): boolean =>
+    then.length === now.length && (dot(then, now) > SAME_WEIGHTS || isDeepStrictEqual(then, now));
   const find = async (): Promise<string> => {
     for (let number = 1; ; number++) {
       const root = number === 1 ? first : `${first}-${number}`;
       const store = openVectorStore(join(root, "check"));
       await store.refresh();
       if (!store.has(key)) return store.add([key], [now]).then(() => root);
-      let same = false;
-      store.read([key], (_, then) => {
-        same = then.length === now.length && (dot(then, now) > SAME_WEIGHTS || isDeepStrictEqual(then, now));
-      });
-      if (same) return root;
+      if (store.map([key], isSame)[0]) return root;
     }
   };
   return withLock(`${first}.lock`, find, signal);
@@ -64,15 +62,17 @@ export function openVectorCache(
   concurrency: number,
   notify: Resources["notify"],
 ): VectorCache {
-  const stores = new Map<string, VectorStore>();
+  const dirOf = (repo: string): string => join(root, slugOf(repo));
+  const storeOf = memoize((repo: string) => openVectorStore(dirOf(repo)));
   const requests = pLimit(concurrency);
 
   async function embedMissing(
-    { repo, store }: { repo: string; store: VectorStore },
+    repo: string,
     texts: Texts,
     role: TextRole,
     signal: AbortSignal,
   ): Promise<number | null> {
+    const store = storeOf(repo);
     // In order of length, so that a server pads little and the texts that are too long fall together.
     const missing = [...texts].filter(([key]) => !store.has(key)).sort((a, b) => a[1].length - b[1].length);
     const faults: unknown[] = [];
@@ -81,15 +81,9 @@ export function openVectorCache(
     const embedBatch = async (batch: typeof missing): Promise<void> => {
       if (faults.length > 0) return;
       signal.throwIfAborted();
-      const embedded = await embedder.embed(
-        batch.map(([, text]) => text),
-        role,
-        signal,
-      );
-      await store.add(
-        batch.map(([key]) => key),
-        embedded.vectors,
-      );
+      const [keys, texts] = unzip(batch);
+      const embedded = await embedder.embed(texts, role, signal);
+      await store.add(keys, embedded.vectors);
       tokens = addCounts(tokens, embedded.tokens);
       done += batch.length;
       if (done === missing.length || Date.now() - toldAt < PROGRESS_MS) return;
@@ -103,15 +97,8 @@ export function openVectorCache(
     return tokens;
   }
 
-  function storeOf(repo: string): { dir: string; store: VectorStore } {
-    const dir = join(root, slugOf(repo));
-    const store = stores.get(dir) ?? openVectorStore(dir);
-    stores.set(dir, store);
-    return { dir, store };
-  }
-
   const missing: VectorCache["missing"] = async (repo, passages) => {
-    const { store } = storeOf(repo);
+    const store = storeOf(repo);
     await store.refresh();
     return new Map(
       passages.map((text) => [passageKey(text), text] as const).filter(([key]) => !store.has(key)),
@@ -119,35 +106,32 @@ export function openVectorCache(
   };
 
   const similarity: VectorCache["similarity"] = async (repo, query, passages, signal) => {
-    const { dir, store } = storeOf(repo);
+    const store = storeOf(repo);
     const queryKey = vectorKey(`query ${query}`);
     const keys = passages.map(passageKey);
     const embedAll = async (): Promise<number | null> => {
       await store.refresh();
       const distinct = new Map(keys.map((key, index) => [key, passages[index] ?? ""]));
       return addCounts(
-        await embedMissing({ repo, store }, new Map([[queryKey, query]]), "query", signal),
-        await embedMissing({ repo, store }, distinct, "passage", signal),
+        await embedMissing(repo, new Map([[queryKey, query]]), "query", signal),
+        await embedMissing(repo, distinct, "passage", signal),
       );
     };
     await store.refresh();
     // Two commits share most of their chunks, so queries on one repository take turns, across processes too.
-    const tokens = [queryKey, ...keys].every(store.has) ? 0 : await withLock(`${dir}.lock`, embedAll, signal);
+    const isComplete = [queryKey, ...keys].every(store.has);
+    const tokens = isComplete ? 0 : await withLock(`${dirOf(repo)}.lock`, embedAll, signal);
 
-    let target = new Float32Array();
-    store.read([queryKey], (_, vector) => {
-      target = vector.slice();
-    });
-    const cosines = new Map<string, number>();
-    store.read(keys, (key, vector) => {
+    const [target = new Float32Array()] = store.map([queryKey], (vector) => vector.slice());
+    const scores = store.map(keys, (vector) => {
       if (vector.length !== target.length) {
         throw new InputError(
           `The server of ${embedder.name} changed its model during the run. Start a new run.`,
         );
       }
-      cosines.set(key, dot(vector, target));
+      return dot(vector, target);
     });
-    return { scores: keys.map((key) => cosines.get(key) ?? 0), tokens };
+    return { scores, tokens };
   };
 
   return { similarity, missing };

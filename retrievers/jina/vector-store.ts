@@ -17,8 +17,8 @@ export interface VectorStore {
   refresh(): Promise<void>;
   has(key: string): boolean;
   add(keys: readonly string[], vectors: readonly Float32Array[]): Promise<void>;
-  /** Visits each key once. The vector is valid only during the visit. */
-  read(keys: Iterable<string>, visit: (key: string, vector: Float32Array) => void): void;
+  /** What `use` makes of each key's vector, which is valid only during that call. */
+  map<T>(keys: readonly string[], use: (vector: Float32Array) => T): T[];
 }
 
 interface Batch {
@@ -55,23 +55,25 @@ export function openVectorStore(dir: string): VectorStore {
       await writeAtomic(join(dir, name), Buffer.concat(parts), { flush: true });
       index(name);
     },
-    read(keys, visit) {
-      const wanted = new Map<Batch, Map<string, number>>();
-      for (const key of keys) {
+    map<T>(keys: readonly string[], use: (vector: Float32Array) => T) {
+      const results = Array<T>(keys.length);
+      const wanted = new Map<Batch, Map<number, number>>();
+      for (const [at, key] of keys.entries()) {
         const place = places.get(key);
         if (!place) throw new Error(`The embeddings in ${dir} were deleted while in use.`);
-        wanted.set(place.batch, (wanted.get(place.batch) ?? new Map()).set(key, place.row));
+        wanted.set(place.batch, (wanted.get(place.batch) ?? new Map()).set(at, place.row));
       }
       for (const [{ path, count, dimensions }, rows] of wanted) {
         const vector = new Float32Array(dimensions);
         const start = HEADER_BYTES + count * KEY_BYTES;
         withFile(path, (file) => {
-          for (const [key, row] of rows) {
+          for (const [at, row] of rows) {
             readSync(file, vector, 0, vector.byteLength, start + row * vector.byteLength);
-            visit(key, vector);
+            results[at] = use(vector);
           }
         });
       }
+      return results;
     },
   };
 }

@@ -1,5 +1,5 @@
 import { basename, dirname, resolve } from "node:path";
-import { mapValues } from "es-toolkit";
+import { attempt, mapValues } from "es-toolkit";
 import { z } from "zod";
 import { InputError, messageOf } from "../../io/errors.ts";
 import { tryJson } from "../../io/read/json.ts";
@@ -87,8 +87,10 @@ export function listOf(value: string | undefined): string[] {
 }
 
 function presetNamed(name: string): Partial<ServerConfig> {
-  const names = Object.keys(PRESETS);
-  if (names.includes(name.toLowerCase())) return PRESETS[name.toLowerCase()] ?? {};
+  const presets = new Map<string, Partial<ServerConfig>>(Object.entries(PRESETS));
+  const preset = presets.get(name.toLowerCase());
+  if (preset) return preset;
+  const names = [...presets.keys()];
   throw new InputError(
     `mcp has no preset "${name}".${didYouMean(name, names)} Choose from: ${names.join(", ")}.`,
   );
@@ -110,11 +112,7 @@ function argsOf(json = "{}"): Record<string, unknown> {
 }
 
 function isPattern(source: string): boolean {
-  try {
-    return Boolean(new RegExp(source));
-  } catch {
-    return false;
-  }
+  return attempt(() => new RegExp(source))[0] === null;
 }
 
 const Strings = z.record(z.string(), z.coerce.string()).default({});
@@ -176,8 +174,7 @@ async function readEntry(path: string, wanted: string | undefined): Promise<Part
         throw new InputError(`${path} uses ${key}, which is not set. Export it first.`);
       return found;
     });
-  const expandAll = (values: Record<string, string>): Record<string, string> => mapValues(values, expand);
-  if (!entry.command) return { url: expand(entry.url ?? ""), headers: expandAll(entry.headers) };
+  if (!entry.command) return { url: expand(entry.url ?? ""), headers: mapValues(entry.headers, expand) };
   const launches = LAUNCHER.test(basename(entry.command));
   const args = entry.args.map((arg, at) =>
     launches && LAUNCHER_FLAG.test(entry.args[at - 1] ?? "")
@@ -197,7 +194,7 @@ async function readEntry(path: string, wanted: string | undefined): Promise<Part
     );
   }
   const run = words.map((word) => (/^[\w./=@-]+$/.test(word) ? word : shellQuote(word))).join(" ");
-  const variables = mapValues(expandAll(entry.env), (value, name) =>
+  const variables = mapValues(mapValues(entry.env, expand), (value, name) =>
     RUNTIME.test(name) ? value : withProjectAsDir(value, path),
   );
   return { run, variables };

@@ -56,11 +56,8 @@ function inSandbox(config: ServerConfig, packages: Packages): Retriever {
     },
     // After an error here the sandbox is closed, and the server ends with it.
     async openTools(query, { workspace, ...settings }, signal) {
-      const connection = await named(
-        query,
-        signal,
-        restarting((signal) => connect(config, workspace, signal), signal),
-      );
+      const connecting = restarting((signal) => connect(config, workspace, signal), signal);
+      const connection = await named(query, signal, connecting);
       checkNames(config.tools, connection.tools);
       return serverTools({ connection, dir: workspace?.dir ?? null, onHost: false }, config, query, settings);
     },
@@ -109,32 +106,25 @@ async function onHost(written: ServerConfig, resources: Resources): Promise<Retr
     buildIndex(config, workspaceAt(dir), signal),
   );
 
-  async function start(dir: string | null, signal: AbortSignal): Promise<Connection> {
-    const connection = await connect(config, dir === null ? undefined : workspaceAt(dir), signal);
-    if (connection.server.version !== version) await connection.close();
-    refuseChange(version, connection.server.version);
-    return connection;
+  function start(dir: string | null, signal: AbortSignal): Promise<Connection> {
+    return restarting(async (signal) => {
+      const connection = await connect(config, dir === null ? undefined : workspaceAt(dir), signal);
+      if (connection.server.version !== version) await connection.close();
+      refuseChange(version, connection.server.version);
+      return connection;
+    }, signal);
   }
 
   /** A session on the snapshot's indexed checkout. Closing its connection lets go of that too. */
   async function open({ snapshot }: Query, signal: AbortSignal): Promise<Session> {
-    if (remote)
-      return {
-        connection: await restarting((signal) => start(null, signal), signal),
-        dir: null,
-        onHost: true,
-      };
-    refuseOwnCopy(
-      config,
-      (await snapshot.files()).map(({ path }) => path),
-    );
+    if (remote) return { connection: await start(null, signal), dir: null, onHost: true };
+    const paths = (await snapshot.files()).map(({ path }) => path);
+    refuseOwnCopy(config, paths);
     const { path: dir, seconds, release } = await checkouts(snapshot, signal, exclusive);
-    const connection = await restarting((signal) => start(dir, signal), signal).catch(
-      async (error: unknown) => {
-        await release();
-        throw error;
-      },
-    );
+    const connection = await start(dir, signal).catch(async (error: unknown) => {
+      await release();
+      throw error;
+    });
     const close = (): Promise<void> => connection.close().finally(release);
     return { connection: { ...connection, close }, dir, onHost: true, indexSeconds: seconds };
   }

@@ -1,25 +1,8 @@
-import type { Packages } from "../retriever.ts";
-
-/** What a preset knows of a server. An arm's own options come first. */
-export interface Preset {
-  readonly install: Packages;
-  /** Set for the server, beside the variables that it inherits. */
-  readonly variables: Readonly<Record<string, string>>;
-  readonly index: string;
-  readonly run: string;
-  /** The tool that makes a list, if the user names none. */
-  readonly listTool: string;
-  readonly query_length?: number;
-  readonly strip?: string;
-  readonly pattern?: string;
-  readonly failure: string;
-}
-
 /** Dependencies are resolved as they were on this day, where the installer can do that. */
 const AS_OF = "2026-12-20";
 
-/** Servers that have been run here, at exact versions and with their telemetry off. */
-export const PRESETS: Readonly<Record<string, Preset>> = {
+/** Servers that have been run here, at exact versions and with their telemetry off. An arm's own options come first. */
+export const PRESETS = {
   codegraph: {
     install: { npm: ["@colbymchenry/codegraph@1.6.1"], pip: [], as_of: AS_OF },
     variables: { DO_NOT_TRACK: "1", CODEGRAPH_NO_DAEMON: "1", CODEGRAPH_NO_DOWNLOAD: "1" },

@@ -1,5 +1,6 @@
 import { unescape as decodePercents } from "node:querystring";
 import type { CallToolResult } from "@modelcontextprotocol/client";
+import { attempt } from "es-toolkit";
 import { parseJson } from "../../io/read/json.ts";
 import type { Hit } from "../../records/trial.ts";
 
@@ -75,11 +76,8 @@ function textOf(block: CallToolResult["content"][number]): string {
 
 /** The JSON in a text, which may follow a line or two of banner. */
 function jsonIn(text: string): unknown[] {
-  try {
-    return [parseJson(text.replace(/^(?:(?![[{]).*\n){0,3}/, ""))].filter(isObject);
-  } catch {
-    return [];
-  }
+  const [, json] = attempt(() => parseJson(text.replace(/^(?:(?![[{]).*\n){0,3}/, "")));
+  return isObject(json) ? [json] : [];
 }
 
 function isObject(value: unknown): value is Record<string, unknown> {

@@ -1,3 +1,4 @@
+import { attempt } from "es-toolkit";
 import type { Task } from "../../instances/instance.ts";
 import { InputError } from "../../io/errors.ts";
 import { exportsOf } from "../../io/shell.ts";
@@ -85,9 +86,5 @@ export function namesOf(tools: readonly Tool[]): string {
 
 /** Whether the server can make a list. An agent can also use one that cannot. */
 export function takesQuery(tools: readonly Tool[], config: ServerConfig): boolean {
-  try {
-    return Boolean(queryArgument(listTool(tools, config), config));
-  } catch {
-    return false;
-  }
+  return Boolean(attempt(() => queryArgument(listTool(tools, config), config))[1]);
 }

@@ -1,5 +1,4 @@
-import { capped } from "../arm/context.ts";
-import { refusal, shownIn } from "../arm/tools.ts";
+import { refusal, withinBudget } from "../arm/tools.ts";
 import { named } from "../programs/fault.ts";
 import type { Query } from "../retriever.ts";
 import type { ToolSettings, Toolset } from "../toolset.ts";
@@ -51,9 +50,7 @@ export async function serverTools(
         .map(String)
         .sort((a, b) => b.length - a.length);
       const { text, failed, hits } = readResult(result, config, { files, dir, query: asked });
-      const whole = forAgent(text);
-      const shown = capped(whole, budget);
-      return { text: shown, error: failed, hits: shown === whole ? hits : shownIn(shown, hits) };
+      return { ...withinBudget(forAgent(text), hits, budget), error: failed };
     },
     close: connection.close,
   };
