@@ -1,9 +1,6 @@
-import { createWriteStream } from "node:fs";
-import { mkdir, rename, rm } from "node:fs/promises";
-import { dirname } from "node:path";
-import { pipeline } from "node:stream/promises";
 import { type DatasetOptions, loadDataset } from "../instances/datasets/dataset.ts";
 import { goldFiles, type Instance } from "../instances/instance.ts";
+import { writeAtomic } from "../io/disk/atomic.ts";
 import { codeOf, InputError, messageOf } from "../io/errors.ts";
 import type { StoredRun } from "../records/read.ts";
 import { flagsOf, type Trial } from "../records/trial.ts";
@@ -62,6 +59,7 @@ export async function writeRollouts(
   options: RolloutOptions,
   partsOf = (work: Work): object[] => [work],
 ): Promise<RolloutExport> {
+  const { out } = options;
   const { rollouts, ...leftOut } = await scoreRuns(runs, options);
   warnOfVerified([...new Set(rollouts.map(({ task }) => task))], options.notify);
   const { advantages, ...groups } = groupAdvantages(rollouts, options.grouping);
@@ -92,12 +90,17 @@ export async function writeRollouts(
       for (const part of work ? partsOf(work) : []) yield `${JSON.stringify({ ...row, ...part })}\n`;
     }
   }
-  await writeLines(options.out, lines());
+  await writeAtomic(out, lines()).catch((error: unknown) => {
+    if (!codeOf(error)) throw error;
+    throw new InputError(
+      `Cannot write the rollouts to ${out}: ${messageOf(error).replace(/\.$/, "")}. Choose another --out.`,
+    );
+  });
   // Nearly any patch has some similarity, so failure goes by the verdicts.
   const failed = new Set(rollouts.map(({ task }) => task));
   for (const { task, trial } of rollouts) if (trial.outcome === "resolved") failed.delete(task);
   return {
-    out: options.out,
+    out,
     rollouts: rollouts.length,
     ...leftOut,
     ...groups,
@@ -160,17 +163,4 @@ function byReference(
       : undefined;
   if (reward !== "similarity") return { scores };
   return { scores, reward: scores?.subtasks.editing ?? patchSimilarity(work.patch, reference) };
-}
-
-async function writeLines(path: string, lines: AsyncIterable<string>): Promise<void> {
-  const draft = `${path}.${process.pid}.tmp`;
-  try {
-    await mkdir(dirname(path), { recursive: true });
-    await pipeline(lines, createWriteStream(draft));
-    await rename(draft, path);
-  } catch (error) {
-    await rm(draft, { force: true }).catch(() => {});
-    if (!codeOf(error)) throw error;
-    throw new InputError(`Cannot write the rollouts to ${path}: ${messageOf(error)}. Choose another --out.`);
-  }
 }

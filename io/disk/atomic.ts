@@ -9,7 +9,7 @@ import { codeOf } from "../errors.ts";
  */
 export async function writeAtomic(
   path: string,
-  data: string | Uint8Array,
+  data: string | Uint8Array | AsyncIterable<string>,
   { flush = false }: { flush?: boolean } = {},
 ): Promise<void> {
   const draft = draftOf(path);

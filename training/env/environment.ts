@@ -5,9 +5,9 @@ import { factsOf, type Task } from "../../instances/instance.ts";
 import type { Selection } from "../../instances/select.ts";
 import { InputError } from "../../io/errors.ts";
 import { didYouMean } from "../../io/suggest.ts";
-import type { ChatMessage, ToolDefinition } from "../../models/chat.ts";
+import type { ChatMessage } from "../../models/chat.ts";
 import type { Answer } from "../../retrievers/codegrep/answer.ts";
-import { startEpisode } from "../../retrievers/codegrep/episode.ts";
+import { type SearchEpisode, startEpisode } from "../../retrievers/codegrep/episode.ts";
 import { type Labels, labelledPart, readLabels } from "../../retrievers/evaluate/labels.ts";
 import { corpusOf } from "../../retrievers/index/corpus.ts";
 import { warnOfVerified } from "../contamination.ts";
@@ -41,10 +41,7 @@ export interface Environment {
 }
 
 /** It holds nothing but its messages between steps, so it needs no closing. */
-export interface Episode {
-  /** The conversation so far, which is the model's next request. */
-  readonly messages: readonly ChatMessage[];
-  readonly tools: readonly ToolDefinition[];
+export interface Episode extends Omit<SearchEpisode, "step"> {
   /** One step at a time, and none after the end. A step that throws changes nothing. */
   step(reply: ModelReply, signal?: AbortSignal): Promise<StepResult>;
 }
@@ -106,14 +103,8 @@ export async function openEnvironment(options: EnvironmentOptions): Promise<Envi
         const rollout = { answer: answer ?? { files: [] }, target: problem.target, turns, tool_calls };
         const reward = retrievalReward(rollout, options.reward);
         // With no ranges on either side that half scores 1, which silence must not earn.
-        return {
-          done: true,
-          answer,
-          turns,
-          tool_calls,
-          ...reward,
-          ...(!answer && { reward: 0, range_f05: 0 }),
-        };
+        const earned = answer ? reward : { ...reward, reward: 0, range_f05: 0 };
+        return { done: true, answer, turns, tool_calls, ...earned };
       },
     };
   }

@@ -1,4 +1,5 @@
 import { type DatasetOptions, loadDataset } from "../../instances/datasets/dataset.ts";
+import type { Instance } from "../../instances/instance.ts";
 import { selectInstances } from "../../instances/select.ts";
 import { type Prices, priceOf } from "../../records/prices.ts";
 import type { StoredRun } from "../../records/read.ts";
@@ -42,13 +43,9 @@ export async function judgeRun(stored: StoredRun, options: JudgeOptions): Promis
   const dataset = await loadDataset(options.dataset ?? stored.plan?.dataset ?? "verified", options);
   const ids = new Set(checkable.map(({ instance }) => instance.id));
   const instances = dataset.instances.filter(({ task }) => ids.has(task.instance_id));
-  const run =
-    n !== undefined && n < instances.length
-      ? narrowed(
-          stored,
-          selectInstances({ ...dataset, instances }, { n, seed: 0 }).map(({ task }) => task.instance_id),
-        )
-      : stored;
+  const sample =
+    n !== undefined && n < instances.length && selectInstances({ ...dataset, instances }, { n, seed: 0 });
+  const run = sample ? narrowed(stored, sample) : stored;
   // A misspelt baseline is refused before anything is spent.
   baselineOf(run, options.baseline);
 
@@ -76,8 +73,8 @@ export async function judgeRun(stored: StoredRun, options: JudgeOptions): Promis
 }
 
 /** Its plan asks for no instance, so that those left out are not taken for missing ones. */
-function narrowed(run: StoredRun, ids: readonly string[]): StoredRun {
-  const chosen = new Set(ids);
+function narrowed(run: StoredRun, instances: readonly Instance[]): StoredRun {
+  const chosen = new Set(instances.map(({ task }) => task.instance_id));
   const trials = run.trials.filter(({ instance }) => chosen.has(instance.id));
   return { ...run, trials, plan: run.plan && { ...run.plan, instances: [] } };
 }
