@@ -1,16 +1,15 @@
 import { once } from "node:events";
 import { type Command, Option } from "commander";
-import { REWARD_VERSIONS, type RewardVersion } from "../../training/rewards/retrieval.ts";
-import { addDatasetFlags, type DatasetFlags, numberFrom, wholeNumber } from "../flags/shared.ts";
+import type { EnvironmentOptions } from "../../training/env/environment.ts";
+import { REWARD_VERSIONS } from "../../training/rewards/retrieval.ts";
+import { addDatasetFlags, numberFrom, wholeNumber } from "../flags/shared.ts";
 import { notify, print, stopOnInterrupt } from "../terminal.ts";
 
-interface Flags extends DatasetFlags {
-  readonly labels?: string;
-  readonly reward: RewardVersion;
+interface Flags extends EnvironmentOptions {
+  readonly instance?: string[];
   readonly host: string;
   readonly port: number;
   readonly expiry: number;
-  readonly checkouts?: number;
 }
 
 export function addEnv(program: Command): void {

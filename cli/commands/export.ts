@@ -2,27 +2,20 @@ import { type Command, Option } from "commander";
 import { InputError } from "../../io/errors.ts";
 import { printable } from "../../io/read/text.ts";
 import type { StoredRun } from "../../records/read.ts";
-import { GROUPINGS, type Grouping } from "../../training/rewards/advantages.ts";
-import type { RolloutExport } from "../../training/rollouts.ts";
+import { GROUPINGS } from "../../training/rewards/advantages.ts";
+import type { RolloutExport, RolloutOptions } from "../../training/rollouts.ts";
+import type { TokenExport } from "../../training/tokens.ts";
 import { wholeNumber } from "../flags/shared.ts";
 import { interruption, notify, print, printJson } from "../terminal.ts";
 
-interface ExportFlags {
-  readonly format: keyof typeof FORMATS;
+interface ExportFlags extends Omit<RolloutOptions, "out" | "cache"> {
+  readonly format: "submission" | "rollouts" | "tokens";
   readonly runs: string;
-  readonly arm?: string;
   readonly repeat: number;
-  readonly reward: "resolved" | "similarity";
-  readonly grouping: Grouping;
-  readonly credit: "episode" | "subtasks";
-  readonly withAnswers?: boolean;
   readonly out?: string;
-  readonly dataset?: string;
   readonly cache?: string;
   readonly json?: boolean;
 }
-
-const FORMATS = { submission: exportSubmission, rollouts: exportRollouts, tokens: exportTokens };
 
 export function addExport(program: Command): void {
   program
@@ -32,7 +25,9 @@ export function addExport(program: Command): void {
     )
     .argument("[runs...]", "a run's name or folder (default: the latest); for training, one or more")
     .addOption(
-      new Option("--format <name>", "what to write").choices(Object.keys(FORMATS)).default("submission"),
+      new Option("--format <name>", "what to write")
+        .choices(["submission", "rollouts", "tokens"])
+        .default("submission"),
     )
     .option("--runs <dir>", "where runs are kept", "runs")
     .option("--arm <label>", "the arm to take (default: the only one beside none; for training, all)")
@@ -64,7 +59,8 @@ export function addExport(program: Command): void {
       if (flags.credit === "subtasks" && flags.format !== "rollouts")
         throw new InputError("--credit subtasks needs --format rollouts.");
       const { chooseRuns } = await import("../../reports/choose.ts");
-      await FORMATS[flags.format](chooseRuns(names, flags.runs, "latest", notify), flags);
+      const runs = chooseRuns(names, flags.runs, "latest", notify);
+      await (flags.format === "submission" ? exportSubmission(runs, flags) : exportForTraining(runs, flags));
     });
 }
 
@@ -88,22 +84,20 @@ async function exportSubmission([run, ...others]: StoredRun[], flags: ExportFlag
   notify("Fill in metadata.yaml. README.md has the command that packages it for the leaderboard.");
 }
 
-async function exportRollouts(runs: StoredRun[], flags: ExportFlags): Promise<void> {
+async function exportForTraining(runs: StoredRun[], flags: ExportFlags): Promise<void> {
   const { openCache } = await import("../../io/disk/cache.ts");
   const { writeRollouts } = await import("../../training/rollouts.ts");
-  const { out = "rollouts.jsonl" } = flags;
-  const exported = await writeRollouts(runs, { ...flags, out, cache: openCache(flags.cache), notify });
+  const { writeTokens } = await import("../../training/tokens.ts");
+  const { format, out = `${format}.jsonl` } = flags;
+  const options = { ...flags, out, cache: openCache(flags.cache), notify };
+  const tokens = format === "tokens" ? await writeTokens(runs, options) : undefined;
+  const exported = tokens ?? (await writeRollouts(runs, options));
   if (flags.json) return printJson(exported);
   printRollouts(exported);
+  if (tokens) printTokens(tokens);
 }
 
-async function exportTokens(runs: StoredRun[], flags: ExportFlags): Promise<void> {
-  const { openCache } = await import("../../io/disk/cache.ts");
-  const { writeTokens } = await import("../../training/tokens.ts");
-  const { out = "tokens.jsonl" } = flags;
-  const exported = await writeTokens(runs, { ...flags, out, cache: openCache(flags.cache), notify });
-  if (flags.json) return printJson(exported);
-  printRollouts(exported);
+function printTokens(exported: TokenExport): void {
   const { sequences, trained_tokens, joins, rounds_without_ids, tokens_without_logprob } = exported;
   print(`Sequences: ${sequences}. Trained tokens: ${trained_tokens}.`);
   print(

@@ -1,9 +1,9 @@
 import { type Command, Option } from "commander";
-import type { GradeResult } from "../../harness/grading/predictions.ts";
+import type { GradePredictionsOptions, GradeResult } from "../../harness/grading/predictions.ts";
 import { InputError } from "../../io/errors.ts";
 import { printable } from "../../io/read/text.ts";
-import { addSandboxFlags, addTestLimitFlags, type SandboxFlags } from "../flags/sandbox.ts";
-import { addDatasetFlags, type DatasetFlags, numberFrom, wholeNumber } from "../flags/shared.ts";
+import { addSandboxFlags, addTestLimitFlags } from "../flags/sandbox.ts";
+import { addDatasetFlags, numberFrom, wholeNumber } from "../flags/shared.ts";
 import {
   EXIT,
   interruption,
@@ -14,14 +14,8 @@ import {
   stopOnInterrupt,
 } from "../terminal.ts";
 
-interface GradeFlags extends DatasetFlags, SandboxFlags {
-  readonly predictions?: string;
+interface GradeFlags extends Partial<GradePredictionsOptions> {
   readonly fromLogs?: string;
-  readonly runId: string;
-  readonly reportDir: string;
-  readonly concurrency: number;
-  readonly timeout: number;
-  readonly fresh?: boolean;
   readonly json?: boolean;
 }
 

@@ -1,16 +1,9 @@
 import type { Command } from "commander";
+import type { ImportRequest } from "../../reports/import/source.ts";
 import { notify, print, printJson, stopOnInterrupt } from "../terminal.ts";
 
-interface ImportFlags {
-  readonly arm?: string;
-  readonly as?: string;
-  readonly column?: string[];
-  readonly verdicts?: string;
-  readonly predictions?: string;
-  readonly name: string;
+interface ImportFlags extends Omit<ImportRequest, "path" | "runsDir" | "loadDataset" | "notify"> {
   readonly runs: string;
-  readonly dataset?: string;
-  readonly submittedOnly?: boolean;
   readonly cache?: string;
   readonly json?: boolean;
 }

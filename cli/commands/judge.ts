@@ -1,26 +1,20 @@
 import type { Command } from "commander";
-import type { ModelSettings } from "../../models/locate.ts";
 import { parsePrices } from "../../records/given-prices.ts";
-import type { Prices } from "../../records/prices.ts";
+import type { JudgeOptions } from "../../training/judge/judge.ts";
 import {
+  addMarginFlag,
   addSamplingFlags,
   checkMachineFlags,
   number,
-  numberFrom,
   type SamplingFlags,
   samplingOf,
   wholeNumber,
 } from "../flags/shared.ts";
 import { EXIT, notify, print, printJson, stopOnInterrupt } from "../terminal.ts";
 
-interface JudgeFlags extends ModelSettings, SamplingFlags {
+interface JudgeFlags extends Omit<JudgeOptions, "cache" | "signal">, SamplingFlags {
   readonly runs: string;
-  readonly dataset?: string;
-  readonly n?: number;
-  readonly baseline?: string;
   readonly margin: number;
-  readonly prices?: Prices;
-  readonly concurrency: number;
   readonly cache?: string;
   readonly json?: boolean;
 }
@@ -36,13 +30,8 @@ export function addJudge(program: Command): void {
     .option("--runs <dir>", "the folder of runs", "runs")
     .option("--dataset <name>", "the run's data set, if it has moved")
     .option("--n <count>", "judge only this many instances (default: all)", wholeNumber(1))
-    .option("--baseline <arm>", "the arm to compare the others with (default: none, or else the first)")
-    .option(
-      "--margin <points>",
-      "the fall in resolve rate that still counts as no loss",
-      numberFrom(0, 100),
-      3,
-    )
+    .option("--baseline <arm>", "the arm to compare the others with (default: none, or else the first)");
+  addMarginFlag(command)
     .option("--cache <dir>", "for the data set's download (default: the user's cache folder)")
     .option("--json", "print one JSON document")
     .optionsGroup("The judge:")

@@ -1,15 +1,12 @@
 import type { Command } from "commander";
+import type { MiningOptions } from "../../training/mining/mine.ts";
 import { numberFrom, wholeNumber } from "../flags/shared.ts";
 import { notify, print, printJson, reportWhenQuiet, stopOnInterrupt } from "../terminal.ts";
 
-interface Flags {
-  readonly out: string;
-  readonly dataset?: string;
+interface Flags extends Pick<MiningOptions, "out" | "dataset" | "concurrency" | "minWeight"> {
   readonly judge: boolean;
   readonly baseUrl?: string;
   readonly model?: string;
-  readonly concurrency: number;
-  readonly minWeight: number;
   readonly cache?: string;
   readonly json?: boolean;
 }

@@ -3,7 +3,7 @@ import { InputError } from "../../io/errors.ts";
 import type { Pricing } from "../../records/prices.ts";
 import type { RenderOptions } from "../../reports/render.ts";
 import type { ReportOptions } from "../../reports/report.ts";
-import { addPriceFlags, numberFrom } from "../flags/shared.ts";
+import { addMarginFlag, addPriceFlags } from "../flags/shared.ts";
 import { notify, print } from "../terminal.ts";
 
 export interface AnalysisFlags extends Pricing {
@@ -62,14 +62,8 @@ export function addReport(program: Command): void {
 export function addAnalysisFlags(command: Command): Command {
   command
     .option("--runs <dir>", "the folder of runs", "runs")
-    .option("--baseline <arm>", "the arm to compare the others with (default: none)")
-    .option(
-      "--margin <points>",
-      "the fall in resolve rate that still counts as no loss",
-      numberFrom(0, 100),
-      3,
-    );
-  return addPriceFlags(command);
+    .option("--baseline <arm>", "the arm to compare the others with (default: none)");
+  return addPriceFlags(addMarginFlag(command));
 }
 
 async function report(names: string[], flags: ReportFlags): Promise<void> {

@@ -1,12 +1,9 @@
 import type { Command } from "commander";
-import { commaList, DATASET_HELP } from "../flags/shared.ts";
+import { commaList, DATASET_HELP, type DatasetFlags } from "../flags/shared.ts";
 import { notify, print, printJson } from "../terminal.ts";
 
-interface Flags {
+interface Flags extends DatasetFlags {
   readonly predictions: string;
-  readonly dataset: string;
-  readonly instance?: string[];
-  readonly cache?: string;
   readonly json?: boolean;
 }
 

@@ -17,18 +17,22 @@ export const DATASET_HELP =
   "verified, lite, tuning, multilingual, rebench:SPLIT, sample, demo, a parquet, JSONL or JSON file, or a folder of Harbor tasks";
 
 export function addDatasetFlags(command: Command, byDefault = "verified"): Command {
-  return command
+  command
     .optionsGroup("Instances:")
     .option("--dataset <name>", DATASET_HELP, byDefault)
     .option("--n <count>", "take this many, spread over the repositories (default: all)", number)
     .option("--instance <id...>", "take only these", commaList)
-    .option("--seed <number>", "seeds the selection and the order of arms (default: 0)", number)
+    .option("--seed <number>", "seeds the selection and the order of arms (default: 0)", number);
+  return addHostFlags(command).optionsGroup("Options:");
+}
+
+export function addHostFlags(command: Command): Command {
+  return command
     .option(
       "--repos <dir>",
       "your clone, or a folder of clones named owner__name (default: clone into the cache)",
     )
-    .option("--cache <dir>", "for downloads, indexes and verdicts (default: the user's cache folder)")
-    .optionsGroup("Options:");
+    .option("--cache <dir>", "for downloads, indexes and verdicts (default: the user's cache folder)");
 }
 
 export function addArmFlags(command: Command): Command {
@@ -150,6 +154,11 @@ export function numberFrom(least: number, most = Infinity): (text: string) => nu
     const range = most === Infinity ? `${least} or more` : `from ${least} to ${most}`;
     throw new InvalidArgumentError(`Expected a number, ${range}.`);
   };
+}
+
+export function addMarginFlag(command: Command): Command {
+  const meaning = "the fall in resolve rate that still counts as no loss";
+  return command.option("--margin <points>", meaning, numberFrom(0, 100), 3);
 }
 
 export function addPriceFlags(command: Command): Command {
