@@ -1,3 +1,4 @@
+import { kebabCase } from "es-toolkit";
 import { z } from "zod";
 import { InputError } from "./errors.ts";
 
@@ -21,18 +22,18 @@ export function callback<F>(): z.ZodType<F, F> {
   return z.custom<F>((value) => typeof value === "function", "expected a function");
 }
 
-/** The options with their defaults filled in. `flags` names those whose flag is not their own name. */
+/** The options with their defaults filled in. `flags` names the flags of those that are kept in groups. */
 export function parseOptions<T>(
   schema: z.ZodType<T>,
   options: unknown,
-  flags: Readonly<Record<string, string>> = {},
+  flags: Readonly<Record<string, Record<string, string>>> = {},
 ): T {
   const result = schema.safeParse(options, { reportInput: true });
   if (result.success) return result.data;
   const problems = result.error.issues.map(({ path, message, input }) => {
     if (path.length === 0) return message;
-    const own = String(path[0]).replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`);
-    const flag = flags[path.slice(0, 2).join(".")] ?? `--${own}`;
+    const [name = "", inner = ""] = path.map(String);
+    const flag = `--${kebabCase(flags[name]?.[inner] ?? name)}`;
     const got = typeof input === "object" || input === undefined ? "" : `, but got ${JSON.stringify(input)}`;
     return `${flag}: ${message.replace(/^Invalid (input|option): /, "")}${got}.`;
   });

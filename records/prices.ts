@@ -77,7 +77,15 @@ export function pricingOf(...sources: readonly (Pricing | undefined)[]): Pricing
 }
 
 /** Who made a call, if not the agent. A verifier that has the agent's model counts as the agent. */
-export type Spender = "retriever" | "verifier";
+export const Spender = z.enum(["retriever", "verifier"]);
+export type Spender = z.infer<typeof Spender>;
+
+/** Tokens that were paid for, by the agent unless it says otherwise. Each model has its own prices. */
+export interface Spent {
+  readonly tokens: Tokens;
+  readonly by?: Spender;
+  readonly arm?: ArmIdentity;
+}
 
 /** The prices that the user gave for the model of an arm's agent, retriever or verifier. They price no other. */
 export function pricesFor(arm: ArmIdentity | undefined, pricing: Pricing, by?: Spender): Prices | undefined {
@@ -96,11 +104,7 @@ export function pricesFor(arm: ArmIdentity | undefined, pricing: Pricing, by?: S
 }
 
 /** What a cap counts: the cost, or the most that it can be where only the cached share is unknown. */
-export function spentCost(
-  { tokens, by }: { readonly tokens: Tokens; readonly by?: Spender },
-  pricing: Pricing,
-  arm?: ArmIdentity,
-): number | null {
+export function spentCost({ tokens, by, arm }: Spent, pricing: Pricing): number | null {
   const prices = pricesFor(arm, pricing, by);
   if (prices) return priceAtMost(tokens, prices);
   return priceOf(tokens) ?? tokens.list_cost_at_most ?? null;

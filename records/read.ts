@@ -1,7 +1,7 @@
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { readFile } from "node:fs/promises";
 import { basename, join, resolve } from "node:path";
-import { uniqBy } from "es-toolkit";
+import { range, uniqBy } from "es-toolkit";
 import { z } from "zod";
 import { codeOf, InputError, messageOf } from "../io/errors.ts";
 import { tryJsonFile } from "../io/read/json.ts";
@@ -102,7 +102,6 @@ export function allTrials({ plan, trials }: Pick<StoredRun, "plan" | "trials">):
 
 /** An arm that --until-clear has stopped needs no further instances, and the baseline none once all have stopped. */
 export function plannedTrials(plan: Plan): TrialKey[] {
-  const repeats = Array.from({ length: plan.repeats }, (_, index) => index + 1);
   const stopOf = (arm: string): number => {
     const rule = plan.until_clear?.[arm];
     return rule?.stop && !rule.continued ? rule.stop.instances : Infinity;
@@ -111,7 +110,7 @@ export function plannedTrials(plan: Plan): TrialKey[] {
   const lengthOf = (arm: string): number =>
     arm === BASELINE && others.length > 0 ? Math.max(...others.map(stopOf)) : stopOf(arm);
   return plan.instances.flatMap((instance_id, place) =>
-    repeats.flatMap((repeat) =>
+    range(1, plan.repeats + 1).flatMap((repeat) =>
       plan.arms.filter((arm) => place < lengthOf(arm)).map((arm) => ({ arm, instance_id, repeat })),
     ),
   );

@@ -3,16 +3,9 @@ import { join } from "node:path";
 import { z } from "zod";
 import { tryJsonFile } from "../io/read/json.ts";
 import { ArmIdentity } from "./arm.ts";
-import type { Spender } from "./prices.ts";
+import type { Spent } from "./prices.ts";
 import type { Trial } from "./trial.ts";
 import { addTokens, NO_TOKENS, Tokens } from "./usage.ts";
-
-/** Tokens that were paid for, by the agent unless it says otherwise. Each model has its own prices. */
-export interface Spent {
-  readonly tokens: Tokens;
-  readonly by?: Spender;
-  readonly arm?: ArmIdentity;
-}
 
 const FIELDS = Tokens.keyof().options;
 const FILE = "spent.json";

@@ -37,7 +37,7 @@ export interface Store {
 
 /** Creates or resumes a run. Refuses a second writer, and anything that would mix unlike results. */
 export async function openStore(request: RunRequest): Promise<Store> {
-  const dir = runDirOf(request.runsDir, request.name);
+  const dir = runDirOf(request);
   const lock = await tryLock(join(dir, ".lock")).catch((error: unknown) => {
     throw new InputError(`Cannot write to ${dir}: ${messageOf(error)}. Choose another folder with --runs.`);
   });
@@ -101,7 +101,7 @@ export async function readArtifacts(dir: string, key: TrialKey): Promise<Artifac
   return artifacts;
 }
 
-export function runDirOf(runsDir: string, name: string): string {
+export function runDirOf({ runsDir, name }: Pick<RunRequest, "runsDir" | "name">): string {
   // biome-ignore lint/suspicious/noControlCharactersInRegex: they are what it refuses
   if (!name.trim() || name.startsWith(".") || name.length > 120 || /[/\\\x00-\x1f]/.test(name)) {
     throw new InputError(

@@ -227,11 +227,8 @@ export const Trial = z.object({
 });
 export type Trial = z.infer<typeof Trial>;
 
-export interface TrialKey {
-  readonly arm: string;
-  readonly instance_id: string;
-  readonly repeat: number;
-}
+export const TrialKey = z.object({ arm: z.string(), instance_id: z.string(), repeat: z.number() });
+export type TrialKey = Readonly<z.infer<typeof TrialKey>>;
 
 export function keyOf(trial: Trial): TrialKey {
   return { arm: trial.arm.label, instance_id: trial.instance.id, repeat: trial.repeat };

@@ -1,7 +1,7 @@
 import type { Command } from "commander";
 import type { RunOptions } from "../../harness/runner/config.ts";
 import { InputError } from "../../io/errors.ts";
-import { addConcurrencyFlags, addSetupFlags, limitsOf, type SetupFlags, shard } from "../flags/run.ts";
+import { addConcurrencyFlags, addSetupFlags, limitsOf, shard } from "../flags/run.ts";
 import { addSandboxFlags } from "../flags/sandbox.ts";
 import {
   addArmFlags,
@@ -10,11 +10,12 @@ import {
   addPriceFlags,
   commaList,
   number,
+  type SamplingFlags,
   samplingOf,
 } from "../flags/shared.ts";
 import { EXIT, notify, print, printJson, stopOnInterrupt } from "../terminal.ts";
 
-interface Flags extends RunOptions, SetupFlags {
+interface Flags extends RunOptions, SamplingFlags {
   readonly dryRun?: boolean;
   readonly json?: boolean;
 }

@@ -1,20 +1,8 @@
-import { type Command, InvalidArgumentError } from "commander";
-import type { TestLimits } from "../../harness/grading/limits.ts";
+import { type Command, InvalidArgumentError, type OptionValues } from "commander";
 import type { RunOptions } from "../../harness/runner/config.ts";
-import { DEFAULT_LIMITS, type Limits } from "../../harness/runner/limits.ts";
+import { DEFAULT_LIMITS, LIMIT_FLAGS } from "../../harness/runner/limits.ts";
 import { addTestLimitFlags } from "./sandbox.ts";
-import { addSamplingFlags, number, once, type SamplingFlags } from "./shared.ts";
-
-/** The flags that make up the setup. */
-export interface SetupFlags extends SamplingFlags, TestLimits {
-  readonly maxRounds: number;
-  readonly maxTokens?: number;
-  readonly trialTimeout: number;
-  readonly commandTimeout: number;
-  readonly testTimeout: number;
-  readonly memory: number;
-  readonly maxProcesses: number;
-}
+import { addSamplingFlags, number, once } from "./shared.ts";
 
 export function addSetupFlags(command: Command): Command {
   const limits = DEFAULT_LIMITS;
@@ -38,18 +26,9 @@ export function addSetupFlags(command: Command): Command {
   return addTestLimitFlags(command).optionsGroup("Options:");
 }
 
-export function limitsOf(flags: SetupFlags): Limits {
-  return {
-    max_rounds: flags.maxRounds,
-    max_tokens: flags.maxTokens ?? null,
-    trial_seconds: flags.trialTimeout,
-    command_seconds: flags.commandTimeout,
-    memory_gb: flags.memory,
-    max_processes: flags.maxProcesses,
-    test_seconds: flags.testTimeout,
-    ...(flags.testMemory && { test_memory_gb: flags.testMemory }),
-    ...(flags.testMaxProcesses && { test_max_processes: flags.testMaxProcesses }),
-  };
+export function limitsOf(flags: OptionValues): RunOptions["limits"] {
+  const given = Object.entries(LIMIT_FLAGS).filter(([, flag]) => flag in flags);
+  return Object.fromEntries(given.map(([limit, flag]) => [limit, flags[flag]]));
 }
 
 export function addConcurrencyFlags(command: Command): Command {

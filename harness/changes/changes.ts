@@ -1,3 +1,4 @@
+import { z } from "zod";
 import { InputError } from "../../io/errors.ts";
 import { hashOf } from "../../io/hash.ts";
 import { readText } from "../../io/read/text.ts";
@@ -9,13 +10,11 @@ import { readSkills, type SkillFolder } from "./skills.ts";
 /** Raise it when the same content would reach an agent differently. */
 const VERSION = 1;
 
+const path = z.coerce.string().trim().min(1).optional();
+
 /** An arm's options that name a file or a folder. */
-export interface FileOptions {
-  readonly prompt?: string;
-  readonly instructions?: string;
-  readonly skills?: string;
-  readonly copy?: string;
-}
+export const FileOptions = z.object({ prompt: path, instructions: path, skills: path, copy: path });
+type FileOptions = z.infer<typeof FileOptions>;
 
 /** Their content, as JSON. It is read once, so that an edit during the run changes no trial. */
 export interface FileChanges {

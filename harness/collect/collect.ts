@@ -1,4 +1,5 @@
 import { existsSync, statSync } from "node:fs";
+import { countBy, once } from "es-toolkit";
 import { z } from "zod";
 import { type Candidate, candidateMaker } from "../../instances/collect/candidates.ts";
 import { changesOf, openRepository, revertedCommits } from "../../instances/collect/history.ts";
@@ -79,14 +80,11 @@ export async function collect(options: CollectOptions): Promise<Collected> {
   const candidateOf = candidateMaker(repository, { ...config, issues, reverted, needsTests });
   const host = openHost({ ...config, repos: repository.gitDir });
 
-  let warned = false;
-  const onNonePassed = (output: string): void => {
-    if (!warned)
-      notify(
-        `warning: Even with a commit's fix, the JUnit XML was missing or had no passing test. The output ended:\n${output}`,
-      );
-    warned = true;
-  };
+  const onNonePassed = once((output: string) =>
+    notify(
+      `warning: Even with a commit's fix, the JUnit XML was missing or had no passing test. The output ended:\n${output}`,
+    ),
+  );
   const tests: TestSettings | undefined =
     image === undefined || command === undefined
       ? undefined
@@ -102,22 +100,19 @@ export async function collect(options: CollectOptions): Promise<Collected> {
         };
 
   const rows: Candidate[] = [];
-  const dropped = new Map<string, number>();
-  let changes = 0;
+  const reasonsToDrop: string[] = [];
   function count(result: Candidate | string): void {
-    if (typeof result === "string") dropped.set(result, (dropped.get(result) ?? 0) + 1);
+    if (typeof result === "string") reasonsToDrop.push(result);
     else rows.push(result);
-    changes++;
-    config.onProgress?.({ instances: rows.length, changes });
+    config.onProgress?.({ instances: rows.length, changes: rows.length + reasonsToDrop.length });
   }
 
   // Candidates are tested a few at a time and counted in their order, so the result does not depend on timing.
-  let imageChecked: Promise<void> | undefined;
+  const checkImageOnce = once(checkImage);
   const waiting: Candidate[] = [];
   async function testWaiting(settings: TestSettings): Promise<void> {
     const results = await mapStopping(waiting.splice(0), config, async (candidate, stop) => {
-      imageChecked ??= checkImage(candidate, settings);
-      await imageChecked;
+      await checkImageOnce(candidate, settings);
       return withTestLists(candidate, { ...settings, signal: stop });
     });
     results.forEach(count);
@@ -142,6 +137,7 @@ export async function collect(options: CollectOptions): Promise<Collected> {
       throw new InputError(`Cannot write ${out}: ${messageOf(error)}. Choose another --out.`);
     });
   }
+  const dropped = Object.entries(countBy(reasonsToDrop, String));
   const naming = (how: Candidate["names_answer"]): number =>
     rows.filter((row) => row.names_answer === how).length;
   return {
@@ -149,8 +145,8 @@ export async function collect(options: CollectOptions): Promise<Collected> {
     repo: repository.name,
     instances: rows.length,
     gradable: tests !== undefined,
-    changes,
-    dropped: Object.fromEntries([...dropped].sort(([, a], [, b]) => b - a)),
+    changes: rows.length + reasonsToDrop.length,
+    dropped: Object.fromEntries(dropped.sort(([, a], [, b]) => b - a)),
     names_answer: { file: naming("file"), module: naming("module") },
   };
 }

@@ -1,11 +1,10 @@
 import type { Pricing } from "../../records/prices.ts";
+import type { Plan } from "../../records/run.ts";
 import type { Trial } from "../../records/trial.ts";
 import { compareArms } from "../../stats/compare.ts";
 import type { Effect, Scale } from "../../stats/effects.ts";
 import { measuredNoise, publishedNoise, smallestDetectable } from "../../stats/power.ts";
 import { ALPHA } from "../../stats/significance.ts";
-import { trialsOf } from "./coordinator/until-clear.ts";
-import type { PlannedJob } from "./plan.ts";
 
 /** What a cap buys. */
 export interface Budget {
@@ -35,15 +34,11 @@ export function jobsWithin(costs: readonly number[], left: number): number {
 /** What `instances` instances could detect, for the noisiest arm. */
 export function detectableWith(
   instances: number,
-  jobs: readonly PlannedJob[],
-  trials: ReadonlyMap<string, Trial>,
-  {
-    arms,
-    repeats,
-    pricing,
-  }: { readonly arms: readonly string[]; readonly repeats: number; readonly pricing: Pricing },
+  trials: readonly Trial[],
+  { arms, repeats }: Plan,
+  pricing: Pricing,
 ): Pick<Budget, "detectable_cost" | "detectable_resolve_rate" | "noise_from"> {
-  const verdicts = compareArms({ trials: trialsOf(jobs, trials), plan: null }, { pricing });
+  const verdicts = compareArms({ trials, plan: null }, { pricing });
   const noisiest = (effects: readonly (Effect | null)[]): number =>
     Math.max(0, ...effects.map((effect) => measuredNoise(effect)?.deviation ?? 0));
   const cost = noisiest(verdicts.map((verdict) => verdict[verdict.cost_in].effect));

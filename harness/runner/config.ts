@@ -12,7 +12,7 @@ import type { ArmObject } from "../../retrievers/custom/object.ts";
 import type { Agent } from "../agents/agent.ts";
 import type { SandboxSettings } from "../sandbox/open.ts";
 import type { Progress } from "./coordinator/progress.ts";
-import { DEFAULT_LIMITS } from "./limits.ts";
+import { DEFAULT_LIMITS, LIMIT_FLAGS } from "./limits.ts";
 
 // Every option of a run, with its rule and its default. The command line, a config file and the library all
 // come through here. "Options" are as the user gave them, and a "config" has been checked and filled in.
@@ -74,20 +74,24 @@ const UNLIMITED = 2_000_000;
 const finite = (limit: number): number => (limit === Infinity ? UNLIMITED : limit);
 const seconds = orInfinity(numberFrom(0.1)).transform(finite);
 
-const LimitOptions = z.object({
+/** The limits on one trial. They are part of the setup. */
+const Limits = z.object({
   max_rounds: orInfinity(wholeNumber(1)).transform(finite).default(DEFAULT_LIMITS.max_rounds),
   max_tokens: orInfinity(wholeNumber(1))
     .transform((limit) => (limit === Infinity ? null : limit))
     .nullable()
     .default(DEFAULT_LIMITS.max_tokens),
+  /** For the agent's own work. Waiting for the model does not count. */
   trial_seconds: seconds.default(DEFAULT_LIMITS.trial_seconds),
   command_seconds: seconds.default(DEFAULT_LIMITS.command_seconds),
   memory_gb: numberFrom(0.01).default(DEFAULT_LIMITS.memory_gb),
   max_processes: wholeNumber(16).default(DEFAULT_LIMITS.max_processes),
   test_seconds: seconds.default(DEFAULT_LIMITS.test_seconds),
+  /** These two are absent unless they are given, so that their defaults are in no fingerprint. */
   test_memory_gb: numberFrom(0.01).optional(),
   test_max_processes: wholeNumber(16).optional(),
-});
+} satisfies Record<keyof typeof LIMIT_FLAGS, z.ZodType>);
+export type Limits = z.output<typeof Limits>;
 
 const Spec = z.object({
   /** So that a wrapper's arm with a mistake in it is not taken for a plain one. */
@@ -140,11 +144,13 @@ export const ExperimentOptions = z.object({
   sampling: SamplingOptions.prefault({}),
   /** Keeps each call's token ids and logprobs with the trajectory. */
   tokenIds: z.boolean().default(false),
-  limits: LimitOptions.prefault({}),
+  limits: Limits.prefault({}),
   modelRevision: text,
   seed: InputOptions.shape.seed,
 });
 export type ExperimentConfig = z.output<typeof ExperimentOptions>;
+/** All that it takes to open an experiment on one machine. */
+export type LocalConfig = ExperimentConfig & MachineConfig;
 
 export const RunOptions = z
   .object({
@@ -206,19 +212,8 @@ export type WorkerConfig = z.output<typeof WorkerOptions>;
 
 /** The flags of the options that the library keeps in groups. */
 const FLAGS = {
-  "sampling.temperature": "--temperature",
-  "sampling.top_p": "--top-p",
-  "sampling.max_tokens": "--max-output-tokens",
-  "sampling.extra": "--extra-body",
-  "limits.max_rounds": "--max-rounds",
-  "limits.max_tokens": "--max-tokens",
-  "limits.trial_seconds": "--trial-timeout",
-  "limits.command_seconds": "--command-timeout",
-  "limits.test_seconds": "--test-timeout",
-  "limits.memory_gb": "--memory",
-  "limits.max_processes": "--max-processes",
-  "limits.test_memory_gb": "--test-memory",
-  "limits.test_max_processes": "--test-max-processes",
+  sampling: { temperature: "temperature", top_p: "topP", max_tokens: "maxOutputTokens", extra: "extraBody" },
+  limits: LIMIT_FLAGS,
 };
 
 export function runConfig(options: RunOptions): RunConfig {

@@ -1,37 +1,36 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { sum } from "es-toolkit";
+import { sumBy } from "es-toolkit";
 import { environmentOf } from "../../instances/environment.ts";
-import { type Inputs, openInputs } from "../../instances/inputs.ts";
+import type { Inputs } from "../../instances/inputs.ts";
 import { mapStopping } from "../../io/attempts.ts";
 import type { Cache } from "../../io/disk/cache.ts";
 import { InputError } from "../../io/errors.ts";
 import { BASELINE, retrieves } from "../../records/arm.ts";
 import { mean } from "../../records/averages.ts";
 import { refuseMixing } from "../../records/identity.ts";
-import { priceOf, pricingOf, spentCost } from "../../records/prices.ts";
+import { priceOf, pricingOf, type Spent, spentCost } from "../../records/prices.ts";
 import { readRun } from "../../records/read.ts";
-import { readSpending, type Spent } from "../../records/spending.ts";
+import { readSpending } from "../../records/spending.ts";
 import { runDirOf } from "../../records/store.ts";
 import { keyOf, type Trial, type TrialKey, trialId } from "../../records/trial.ts";
 import { NO_TOKENS } from "../../records/usage.ts";
-import { closeArms } from "../../retrievers/arm/arm.ts";
 import { FREE_RETRIEVERS } from "../../retrievers/table.ts";
-import { checkGradable } from "../grading/grade.ts";
 import { connectEngine } from "../sandbox/docker/engine.ts";
 import { forecastPulls, warningsOf } from "../sandbox/images/pull-forecast.ts";
 import { type Budget, detectableWith, jobsWithin, PUBLISHED_EPISODE_TOKENS } from "./budget.ts";
-import { type RunConfig, type RunOptions, runConfig } from "./config.ts";
+import type { RunConfig, RunOptions } from "./config.ts";
 import { checkCostCap, hasCap } from "./coordinator/caps.ts";
 import { reopened, trialsToRedo } from "./coordinator/redo.ts";
-import { isDone, noticeOfNewRun, remainingJobs, trialsToResume } from "./coordinator/resume.ts";
+import { isDone, remainingJobs, trialsToResume, warnOfPayingAgain } from "./coordinator/resume.ts";
 import { batchesOf } from "./coordinator/until-clear.ts";
-import { type AgentExperiment, openAgentExperiment, pricingIn } from "./experiment/experiment.ts";
+import { type AgentExperiment, pricingIn } from "./experiment/experiment.ts";
 import { retrieve } from "./instance/instance.ts";
 import { groupByEpisode } from "./instance/sharing.ts";
 import { openTrial } from "./instance/trial.ts";
 import { type Job, stopSignals } from "./job.ts";
-import { type PlannedJob, planRun } from "./plan.ts";
+import { type PlannedJob, planRun, trialsOf } from "./plan.ts";
+import { withAgentExperiment } from "./run.ts";
 
 /** What a run would do. Estimates are null where there is nothing to base them on. */
 export interface DryRun {
@@ -66,23 +65,18 @@ export interface DryRun {
 }
 
 /** Checks the options as a run would, and spends and writes nothing. */
-export async function dryRun(options: RunOptions): Promise<DryRun> {
-  const config = runConfig(options);
-  const inputs = await openInputs(config);
-  checkGradable(inputs.instances);
-  const experiment = await openAgentExperiment(config, inputs.dataset.instances, inputs);
-  return describeRun(experiment, inputs, config).finally(() => closeArms(experiment.arms));
+export function dryRun(options: RunOptions): Promise<DryRun> {
+  return withAgentExperiment(options, describeRun);
 }
 
 async function describeRun(experiment: AgentExperiment, inputs: Inputs, config: RunConfig): Promise<DryRun> {
   const planned = planRun(experiment, inputs, config);
   const { plan, runRequest } = planned;
   if (!runRequest) throw new Error("An agent's run is always stored.");
-  const dir = runDirOf(runRequest.runsDir, runRequest.name);
+  const dir = runDirOf(runRequest);
   const stored = existsSync(join(dir, "run.json")) ? readRun(dir) : undefined;
   if (stored) refuseMixing(stored, runRequest);
-  const notice = stored ? undefined : noticeOfNewRun(runRequest);
-  if (notice) config.notify(`warning: ${notice}`);
+  else warnOfPayingAgain(runRequest, config.notify);
   const pricing = pricingOf(pricingIn(experiment, config), stored?.pricing);
   checkCostCap(config, experiment, pricing);
   const toRedo = trialsToRedo(config.redo ?? [], stored?.trials ?? [], planned.jobs);
@@ -90,38 +84,36 @@ async function describeRun(experiment: AgentExperiment, inputs: Inputs, config: 
   // The looks of --until-clear depend on the stored trials alone, so these batches end where the run's would.
   const batches = batchesOf(planned, stored?.plan, trials, { ...config, ...pricing, notify() {} });
   const jobs = [...batches].flatMap((batch) => batch.jobs);
-  const lacksEpisode = (key: TrialKey): boolean => !trials.get(trialId(key))?.episode;
+  const remains = (key: TrialKey): boolean => !isDone(trials.get(trialId(key)));
   const toDo: Job[] = [];
   for await (const job of remainingJobs(jobs, trials, stored, config)) toDo.push(job);
   const { episodes, exact } = await episodesToRun(experiment, toDo, inputs);
-  const byJob = jobs.map(({ keys }) => keys.filter((key) => episodes.has(trialId(key))));
 
-  const units: Readonly<Record<"tokens" | "money", Unit>> = {
-    tokens: ({ tokens }) => tokens.total,
-    money: (spent) => spentCost(spent, pricing, spent.arm),
-  };
-  /** What each job is likely to add for these arms. Null where the run has no trial to go by. */
-  function likelyByJob(unit: Unit, arms: readonly string[], orElse: number | null = null): number[] | null {
-    const sizes = new Map(arms.map((arm) => [arm, typicalSizes([...trials.values()], arm, unit)]));
-    if ([...sizes.values()].some(({ episode }) => (episode ?? orElse) === null)) return null;
-    const total = (keys: readonly TrialKey[], part: "episode" | "search", unknown: number | null): number =>
-      sum(keys.map(({ arm }) => (sizes.has(arm) ? (sizes.get(arm)?.[part] ?? unknown ?? 0) : 0)));
-    return jobs.map(
-      ({ keys }, at) =>
-        total(byJob[at] ?? [], "episode", orElse) + total(keys.filter(lacksEpisode), "search", 0),
-    );
+  const inTokens: Unit = ({ tokens }) => tokens.total;
+  const inMoney: Unit = (spent) => spentCost(spent, pricing);
+  /** What each of an arm's trials is likely to add. Null if the run has no episode to go by. */
+  function estimate(
+    arm: string,
+    unit: Unit,
+    orElse: number | null = null,
+  ): ((key: TrialKey) => number) | null {
+    const sizes = typicalSizes([...trials.values()], arm, unit);
+    const [episode, search] = [sizes.episode ?? orElse, sizes.search ?? 0];
+    if (episode === null) return null;
+    return (key) =>
+      (episodes.has(trialId(key)) ? episode : 0) + (trials.get(trialId(key))?.episode ? 0 : search);
   }
 
   const arms = plan.arms.map((arm) => {
     const own = jobs.flatMap(({ keys }) => keys.filter((key) => key.arm === arm));
-    const [tokens, money] = [likelyByJob(units.tokens, [arm]), likelyByJob(units.money, [arm])];
+    const [tokens, money] = [estimate(arm, inTokens), estimate(arm, inMoney)];
     return {
       arm,
       trials: own.length,
-      done: own.filter((key) => isDone(trials.get(trialId(key)))).length,
-      episodes: byJob.flat().filter((key) => key.arm === arm).length,
-      likely_tokens: tokens && sum(tokens),
-      likely_cost: money && sum(money),
+      done: own.filter((key) => !remains(key)).length,
+      episodes: own.filter((key) => episodes.has(trialId(key))).length,
+      likely_tokens: tokens && sumBy(own, tokens),
+      likely_cost: money && sumBy(own, money),
     };
   });
 
@@ -130,28 +122,29 @@ async function describeRun(experiment: AgentExperiment, inputs: Inputs, config: 
     const tokens = { ...NO_TOKENS, prompt: PUBLISHED_EPISODE_TOKENS, total: PUBLISHED_EPISODE_TOKENS };
     const [rates] = experiment.arms.find(({ model }) => model?.rates)?.model?.rates ?? [];
     const published = { tokens: { ...tokens, list_cost: rates && priceOf(tokens, rates) } };
-    const within = (unit: Unit, cap = Infinity): number => {
-      const spent = sum(readSpending(dir, stored?.trials ?? []).map((part) => unit(part) ?? 0));
-      return jobsWithin(likelyByJob(unit, plan.arms, unit(published)) ?? [], cap - spent);
+    const within = (unit: Unit, cap: number | undefined): number => {
+      if (cap === undefined) return jobs.length;
+      const spent = sumBy(readSpending(dir, stored?.trials ?? []), (part) => unit(part) ?? 0);
+      const likely = new Map(plan.arms.map((arm) => [arm, estimate(arm, unit, unit(published))]));
+      if ([...likely.values()].includes(null)) return 0;
+      const costs = jobs.map(({ keys }) => sumBy(keys, (key) => likely.get(key.arm)?.(key) ?? 0));
+      return jobsWithin(costs, cap - spent);
     };
-    const instances = Math.min(
-      config.maxTokensTotal === undefined ? jobs.length : within(units.tokens, config.maxTokensTotal),
-      config.maxCost === undefined ? jobs.length : within(units.money, config.maxCost),
-    );
+    const instances = Math.min(within(inTokens, config.maxTokensTotal), within(inMoney, config.maxCost));
     return {
       instances,
       episode_size_from: arms.some(({ likely_tokens }) => likely_tokens === null) ? "published" : "run",
-      ...detectableWith(instances, jobs, trials, { ...plan, pricing }),
+      ...detectableWith(instances, trialsOf(jobs, trials), plan, pricing),
     };
   }
 
-  const remaining = jobs.filter(({ keys }) => keys.some((key) => !isDone(trials.get(trialId(key)))));
+  const remaining = jobs.filter(({ keys }) => keys.some(remains));
   const usesImages = config.sandbox !== "local" && config.queue === undefined;
   return {
     run: dir,
     instances: jobs.length,
     arms,
-    episodes: { count: byJob.flat().length, exact },
+    episodes: { count: episodes.size, exact },
     budget: hasCap(config) ? budget() : null,
     images: usesImages ? await imagesFor(jobs, remaining, config, inputs.cache) : null,
   };

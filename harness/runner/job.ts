@@ -1,9 +1,10 @@
 import { setMaxListeners } from "node:events";
+import { z } from "zod";
 import type { Instance } from "../../instances/instance.ts";
-import type { Spender } from "../../records/prices.ts";
-import type { Step } from "../../records/trajectory.ts";
-import type { Trial, TrialKey } from "../../records/trial.ts";
-import type { Tokens } from "../../records/usage.ts";
+import { Spender } from "../../records/prices.ts";
+import { Step } from "../../records/trajectory.ts";
+import { Trial, TrialKey } from "../../records/trial.ts";
+import { Tokens } from "../../records/usage.ts";
 
 // Jobs and events are plain JSON, so that they can cross a queue. Bytes travel as base64.
 
@@ -28,22 +29,25 @@ export interface RemainingTrial {
   readonly patch?: string;
 }
 
-export type JobEvent =
-  | { readonly type: "started"; readonly key: TrialKey }
-  | { readonly type: "spent"; readonly key: TrialKey; readonly tokens: Tokens; readonly by?: Spender }
-  | { readonly type: "steps"; readonly key: TrialKey; readonly steps: Step[] }
-  | SavedEvent;
-
 /** A trial to be stored as it now stands: with its list, its episode or its verdict, or after a fault. */
-export interface SavedEvent {
-  readonly type: "saved";
-  readonly trial: Trial;
-  readonly trajectory?: string;
-  readonly patch?: string;
-  readonly log?: string;
+const SavedEvent = z.object({
+  type: z.literal("saved"),
+  trial: Trial,
+  trajectory: z.string().optional(),
+  patch: z.string().optional(),
+  log: z.string().optional(),
   /** For a trial that shares an episode, the arm whose files it gets a copy of. */
-  readonly filesFrom?: string;
-}
+  filesFrom: z.string().optional(),
+});
+export type SavedEvent = z.infer<typeof SavedEvent>;
+
+export const JobEvent = z.discriminatedUnion("type", [
+  z.object({ type: z.literal("started"), key: TrialKey }),
+  z.object({ type: z.literal("spent"), key: TrialKey, tokens: Tokens, by: Spender.optional() }),
+  z.object({ type: z.literal("steps"), key: TrialKey, steps: z.array(Step) }),
+  SavedEvent,
+]);
+export type JobEvent = z.infer<typeof JobEvent>;
 
 /** Resolves once the event is safe, so that an episode is stored before its grading starts. */
 export type Emit = (event: JobEvent) => Promise<void>;

@@ -1,22 +1,6 @@
-import type { TestLimits } from "../grading/limits.ts";
+// The limits on one trial, whose rules are in config.ts. The command line needs this much of them before it loads that.
 
-/** The limits on one trial. They are part of the setup. */
-export type Limits = {
-  readonly max_rounds: number;
-  readonly max_tokens: number | null;
-  /** For the agent's own work. Waiting for the model does not count. */
-  readonly trial_seconds: number;
-  readonly command_seconds: number;
-  readonly memory_gb: number;
-  readonly max_processes: number;
-  /** For the eval script. */
-  readonly test_seconds: number;
-  /** Absent unless they are given, so that their defaults are in no fingerprint. */
-  readonly test_memory_gb?: number;
-  readonly test_max_processes?: number;
-};
-
-export const DEFAULT_LIMITS: Limits = {
+export const DEFAULT_LIMITS = {
   max_rounds: 100,
   max_tokens: null,
   trial_seconds: 3600,
@@ -26,7 +10,15 @@ export const DEFAULT_LIMITS: Limits = {
   test_seconds: 1800,
 };
 
-export function gradingLimits(limits: Limits): TestLimits & { readonly timeoutSeconds: number } {
-  const { test_seconds, test_memory_gb, test_max_processes } = limits;
-  return { timeoutSeconds: test_seconds, testMemory: test_memory_gb, testMaxProcesses: test_max_processes };
-}
+/** The flag that sets each, in camel case. */
+export const LIMIT_FLAGS = {
+  max_rounds: "maxRounds",
+  max_tokens: "maxTokens",
+  trial_seconds: "trialTimeout",
+  command_seconds: "commandTimeout",
+  memory_gb: "memory",
+  max_processes: "maxProcesses",
+  test_seconds: "testTimeout",
+  test_memory_gb: "testMemory",
+  test_max_processes: "testMaxProcesses",
+};

@@ -1,3 +1,4 @@
+import { range, sortBy } from "es-toolkit";
 import type { Inputs } from "../../instances/inputs.ts";
 import { factsOf, type Instance } from "../../instances/instance.ts";
 import { InputError } from "../../io/errors.ts";
@@ -6,7 +7,7 @@ import { type ArmIdentity, usesChat } from "../../records/arm.ts";
 import { defaultName, type Identity } from "../../records/identity.ts";
 import type { Plan } from "../../records/run.ts";
 import type { RunRequest } from "../../records/store.ts";
-import type { TrialKey } from "../../records/trial.ts";
+import { type Trial, type TrialKey, trialId } from "../../records/trial.ts";
 import type { RunConfig } from "./config.ts";
 import type { Experiment } from "./experiment/experiment.ts";
 
@@ -39,7 +40,7 @@ export function planRun(
   // An instance's shard follows from its place in the seeded order, so a larger selection moves none.
   const [first, ...rest] = instances
     .filter((_, place) => !shard || place % shard.count === shard.index - 1)
-    .map((instance) => ({ instance, keys: trialsOf(instance, labels, repeats, seed) }));
+    .map((instance) => ({ instance, keys: keysOf(instance.task.instance_id, labels, repeats, seed) }));
   if (!first) throw new InputError("This shard has no instances. Use fewer shards, or a larger --n.");
 
   const identity: Identity = {
@@ -66,16 +67,16 @@ export function planRun(
 }
 
 /** An instance's trials, in a seeded order of arms, so that no arm always has the colder server. */
-function trialsOf(
-  { task: { instance_id } }: Instance,
-  arms: string[],
-  repeats: number,
-  seed: number,
-): TrialKey[] {
-  return Array.from({ length: repeats }, (_, index) => index + 1).flatMap((repeat) =>
-    arms
-      .map((arm) => ({ arm, lot: draw(seed, instance_id, repeat, arm) }))
-      .sort((a, b) => a.lot - b.lot)
-      .map(({ arm }) => ({ arm, instance_id, repeat })),
+function keysOf(instance_id: string, arms: string[], repeats: number, seed: number): TrialKey[] {
+  return range(1, repeats + 1).flatMap((repeat) =>
+    sortBy(
+      arms.map((arm) => ({ arm, instance_id, repeat })),
+      [({ arm }) => draw(seed, instance_id, repeat, arm)],
+    ),
   );
+}
+
+/** Those of the jobs' trials that have a record. */
+export function trialsOf(jobs: readonly PlannedJob[], trials: ReadonlyMap<string, Trial>): Trial[] {
+  return jobs.flatMap(({ keys }) => keys.flatMap((key) => trials.get(trialId(key)) ?? []));
 }

@@ -10,8 +10,9 @@ import { checkGradable } from "../grading/grade.ts";
 import { type RunConfig, type RunOptions, runConfig } from "./config.ts";
 import { checkCostCap } from "./coordinator/caps.ts";
 import { coordinate } from "./coordinator/coordinator.ts";
-import { noticeOfNewRun } from "./coordinator/resume.ts";
+import { warnOfPayingAgain } from "./coordinator/resume.ts";
 import {
+  type AgentExperiment,
   type Experiment,
   openAgentExperiment,
   pricingIn,
@@ -32,15 +33,21 @@ export interface RunResult {
 
 /** Runs, or resumes, every arm on every selected instance. It checks all that it can before it spends anything. */
 export async function runBenchmark(options: RunOptions = {}): Promise<RunResult> {
+  const { run, stopped } = await withAgentExperiment(options, runExperiment);
+  if (!run) throw new Error("An agent's run is always stored.");
+  return { run, stopped };
+}
+
+/** Checks the options and opens what they name, for as long as `use` takes. */
+export async function withAgentExperiment<T>(
+  options: RunOptions,
+  use: (experiment: AgentExperiment, inputs: Inputs, config: RunConfig) => Promise<T>,
+): Promise<T> {
   const config = runConfig(options);
   const inputs = await openInputs(config);
   checkGradable(inputs.instances);
   const experiment = await openAgentExperiment(config, inputs.dataset.instances, inputs);
-  const { run, stopped } = await runExperiment(experiment, inputs, config).finally(() =>
-    closeArms(experiment.arms),
-  );
-  if (!run) throw new Error("An agent's run is always stored.");
-  return { run, stopped };
+  return use(experiment, inputs, config).finally(() => closeArms(experiment.arms));
 }
 
 /** Plans the trials, opens their folder and a scheduler, and has the trials done. `run` is null if they have no folder. */
@@ -50,11 +57,8 @@ export async function runExperiment(
   config: RunConfig,
 ): Promise<{ run: StoredRun | null; trials: readonly Trial[]; stopped: Error | null }> {
   const planned = planRun(experiment, inputs, config);
-  const {
-    jobs: [first, ...rest],
-    runRequest,
-  } = planned;
-  const instances = [first.instance, ...rest.map(({ instance }) => instance)] as const;
+  const { jobs, runRequest } = planned;
+  const instances = [jobs[0].instance, ...jobs.slice(1).map(({ instance }) => instance)] as const;
   const given = pricingIn(experiment, config);
   let scheduler: Scheduler | undefined;
   let store: Store | null = null;
@@ -77,14 +81,13 @@ export async function runExperiment(
 
   try {
     // A new folder is made only once the checks have passed.
-    if (runRequest && !existsSync(runDirOf(runRequest.runsDir, runRequest.name))) {
+    if (runRequest && !existsSync(runDirOf(runRequest))) {
       if (config.redo)
         throw new InputError(
           `--redo: there is no run "${runRequest.name}". Give the flags with which yours was made.`,
         );
       checkCostCap(config, experiment, given);
-      const notice = noticeOfNewRun(runRequest);
-      if (notice) config.notify(`warning: ${notice}`);
+      warnOfPayingAgain(runRequest, config.notify);
       await openScheduler();
     }
     store = runRequest && (await openStore(runRequest));

@@ -49,7 +49,7 @@ export interface Imported extends ImportedArm {
 /** Stores results that were made elsewhere as arms of a run with no setup. Importing twice changes nothing. */
 export async function importResults(request: ImportRequest): Promise<Imported> {
   // A bad name is refused before the work, not after it.
-  runDirOf(request.runsDir, request.name);
+  runDirOf(request);
   return withDraft(request.runsDir, async (draft) => {
     const { incoming, skipped, ...source } = await readSource(request, draft);
     const byLabel = [...labelled(incoming, request)];

@@ -41,7 +41,7 @@ export function stateOf(run: StoredRun): RunState {
 
   const halted = new Map(Object.entries(plan?.halted ?? {}));
   const parts = readSpending(dir, trials);
-  const costs = parts.map((part) => spentCost(part, pricing, part.arm));
+  const costs = parts.map((part) => spentCost(part, pricing));
   return {
     run: run.name,
     complete: unfinished.length === 0,

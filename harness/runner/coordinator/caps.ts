@@ -1,15 +1,13 @@
 import { sumBy } from "es-toolkit";
 import { InputError } from "../../../io/errors.ts";
-import { type Pricing, pricesFor, spentCost } from "../../../records/prices.ts";
-import { partsOf, type Spent } from "../../../records/spending.ts";
+import { type Pricing, pricesFor, type Spent, spentCost } from "../../../records/prices.ts";
+import { partsOf } from "../../../records/spending.ts";
 import type { Trial, TrialKey } from "../../../records/trial.ts";
+import type { RunConfig } from "../config.ts";
 import type { Experiment } from "../experiment/experiment.ts";
 
 /** The caps count all that the run folder has spent, so that starting a command again cannot pass them. */
-export interface Caps {
-  readonly maxTokensTotal?: number;
-  readonly maxCost?: number;
-}
+type Caps = Pick<RunConfig, "maxTokensTotal" | "maxCost">;
 
 export function hasCap({ maxTokensTotal = Infinity, maxCost = Infinity }: Caps): boolean {
   return Math.min(maxTokensTotal, maxCost) < Infinity;
@@ -17,7 +15,6 @@ export function hasCap({ maxTokensTotal = Infinity, maxCost = Infinity }: Caps):
 
 /** `pricing` must include the prices that the run remembers. */
 export function checkCostCap({ maxCost }: Caps, { arms }: Experiment, pricing: Pricing): void {
-  const unpriced = arms.find(({ model, identity }) => model && !model.rates && !pricesFor(identity, pricing));
   if (maxCost === undefined) return;
   const judged = arms.find(
     ({ identity, wrappers }) => identity.changes?.verifier && !wrappers?.verifier?.rates,
@@ -27,6 +24,7 @@ export function checkCostCap({ maxCost }: Caps, { arms }: Experiment, pricing: P
       `--max-cost cannot be kept, since the verifier of ${judged.identity.label} has no list price. Use --max-tokens-total.`,
     );
   }
+  const unpriced = arms.find(({ model, identity }) => model && !model.rates && !pricesFor(identity, pricing));
   if (!unpriced) return;
   const where = unpriced.identity.changes?.model ? "its arm prices=0.2,0.8" : "--prices 0.2,0.8";
   throw new InputError(
@@ -51,9 +49,9 @@ export function openAccount(earlier: readonly Spent[], caps: Caps, pricing: Pric
   const { maxTokensTotal = Infinity, maxCost = Infinity } = caps;
   const amountOf = (parts: readonly Spent[]): Amount => ({
     tokens: sumBy(parts, ({ tokens }) => tokens.total ?? 0),
-    cost: sumBy(parts, (part) => spentCost(part, pricing, part.arm) ?? 0),
+    cost: sumBy(parts, (part) => spentCost(part, pricing) ?? 0),
   });
-  const isUnpriced = (spent: Spent): boolean => spentCost(spent, pricing, spent.arm) === null;
+  const isUnpriced = (spent: Spent): boolean => spentCost(spent, pricing) === null;
   const samples = new Map<string, Amount & { count: number }>();
   let total = amountOf(earlier);
   let costKnown = !earlier.some(isUnpriced);

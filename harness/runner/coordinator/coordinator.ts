@@ -4,7 +4,7 @@ import type { Store } from "../../../records/store.ts";
 import { type Trial, type TrialKey, trialId } from "../../../records/trial.ts";
 import type { RunConfig } from "../config.ts";
 import { type Emit, type Scheduler, stopSignals } from "../job.ts";
-import type { PlannedJob, PlannedRun } from "../plan.ts";
+import { type PlannedJob, type PlannedRun, trialsOf } from "../plan.ts";
 import { openAccount } from "./caps.ts";
 import { watchArms } from "./halt.ts";
 import { countProgress } from "./progress.ts";
@@ -35,12 +35,12 @@ export async function coordinate(
   // Nothing is set aside until it is known that it can be done again.
   if (toRedo.length > 0) await openScheduler();
   const trials = trialsToResume([...stored, ...(store ? await setAside(toRedo, store) : [])]);
-  const ids = planned.jobs.flatMap(({ keys }) => keys.map(trialId));
-  const wanted = (): Trial[] => ids.flatMap((id) => trials.get(id) ?? []);
+  const wanted = (): Trial[] => trialsOf(planned.jobs, trials);
+  const done = wanted().filter(isDone);
 
   const signals = stopSignals(config.signal);
   const write = eventWriter(store, trials);
-  const progress = countProgress(ids.length, wanted().filter(isDone));
+  const progress = countProgress(planned.jobs.flatMap(({ keys }) => keys).length, done);
   const account = openAccount(store?.spending.earlier ?? [], config, config);
   const arms = watchArms([...trials.values()]);
   const armsByLabel = new Map(planned.arms.map((arm) => [arm.label, arm]));
@@ -67,7 +67,6 @@ export async function coordinate(
     progress.count(event);
     report(ended);
   };
-  const done = wanted().filter(isDone);
   done.forEach(account.sample);
   // Whoever redoes trials has mended something, so earlier failures then halt no arm.
   if (redo.length === 0) done.forEach(watch);

@@ -103,11 +103,11 @@ export async function* remainingJobs(
 }
 
 /** Before a new folder is made: says so if the user may believe that this command extends a run which they have paid for. */
-export function noticeOfNewRun(request: RunRequest): string | undefined {
+export function warnOfPayingAgain(request: RunRequest, notify: RunConfig["notify"]): void {
   const ids = new Set(request.instances.map(({ id }) => id));
   const looksAlike = ({ setup }: Run): boolean =>
     setup?.model?.name === request.setup?.model?.name && setup?.agent.name === request.setup?.agent.name;
-  if (!request.setup?.model || request.source !== "live") return undefined;
+  if (!request.setup?.model || request.source !== "live") return;
   for (const dir of listRuns(request.runsDir)) {
     try {
       const run = readRunRecord(dir);
@@ -120,13 +120,13 @@ export function noticeOfNewRun(request: RunRequest): string | undefined {
       );
       if (changed.length === 0 || paid.length === 0) continue;
       const why = isOlder ? `was begun by version ${run.bench_version}` : "has another data set";
-      return (
-        `The run "${name}" has ${paid.length} trials of these instances with this model. It ${why}, so it still opens ` +
-        `but cannot be extended. This command starts the new run "${request.name}", and pays for them again.`
+      notify(
+        `warning: The run "${name}" has ${paid.length} trials of these instances with this model. It ${why}, so it still opens ` +
+          `but cannot be extended. This command starts the new run "${request.name}", and pays for them again.`,
       );
+      return;
     } catch {
       // A folder that cannot be read is no concern of a new run.
     }
   }
-  return undefined;
 }

@@ -7,7 +7,7 @@ import { compareArms, type Verdict } from "../../../stats/compare.ts";
 import { standingOf } from "../../../stats/decision.ts";
 import { looksUpTo } from "../../../stats/sequential.ts";
 import type { RunConfig } from "../config.ts";
-import type { PlannedJob } from "../plan.ts";
+import { type PlannedJob, trialsOf } from "../plan.ts";
 
 /** The jobs to do next, and the plan as it stands while they run. */
 export interface Batch {
@@ -93,9 +93,4 @@ function settledCost(verdict: Verdict): Finding | null {
   const standing = standingOf("ratio", effect.interval, verdict.margins.cost);
   if (standing === "within") return "within the margin";
   return standing === "better" || standing === "worse" ? standing : null;
-}
-
-/** Those of the jobs' trials that have a record. */
-export function trialsOf(jobs: readonly PlannedJob[], trials: ReadonlyMap<string, Trial>): Trial[] {
-  return jobs.flatMap(({ keys }) => keys.flatMap((key) => trials.get(trialId(key)) ?? []));
 }

@@ -5,9 +5,15 @@ import type { ArmIdentity } from "../../../records/arm.ts";
 import { parsePrices } from "../../../records/given-prices.ts";
 import type { Prices } from "../../../records/prices.ts";
 import type { Arm } from "../../../retrievers/arm/arm.ts";
-import { checkChanges, type FileChanges, identityOf, readChanges } from "../../changes/changes.ts";
+import {
+  checkChanges,
+  type FileChanges,
+  FileOptions,
+  identityOf,
+  readChanges,
+} from "../../changes/changes.ts";
 import { checkAgentTakesTools } from "../../tools/tools.ts";
-import type { ExperimentConfig, MachineConfig } from "../config.ts";
+import type { LocalConfig } from "../config.ts";
 import { openParts, type Parts } from "./parts.ts";
 import { openWrappers, WrapperOptions, type Wrappers } from "./wrappers.ts";
 
@@ -21,11 +27,7 @@ export interface AgentArm extends Arm, Parts {
 const text = z.coerce.string().trim().min(1).optional();
 
 const ChangeOptions = z.object({
-  // Text and files.
-  prompt: text,
-  instructions: text,
-  skills: text,
-  copy: text,
+  ...FileOptions.shape,
   ...WrapperOptions.shape,
   // Other parts.
   model: text,
@@ -39,7 +41,7 @@ type ChangeOptions = z.infer<typeof ChangeOptions>;
 export async function applyArmOptions(
   arm: Arm,
   run: Parts,
-  config: ExperimentConfig & MachineConfig,
+  config: LocalConfig,
   signal: AbortSignal,
 ): Promise<AgentArm> {
   const { label } = arm.identity;
@@ -82,10 +84,10 @@ export async function applyArmOptions(
 }
 
 function withOwnParts(
-  config: ExperimentConfig & MachineConfig,
+  config: LocalConfig,
   { agent, model, base_url }: ChangeOptions,
   run: Parts,
-): ExperimentConfig & MachineConfig {
+): LocalConfig {
   const own = { ...config, agent: agent ?? config.agent, baseUrl: base_url ?? config.baseUrl };
   if (model) return { ...own, model, modelRevision: undefined };
   // An address alone is a proxy, or another host, of the run's own model.

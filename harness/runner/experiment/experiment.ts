@@ -9,8 +9,7 @@ import type { Sampling, Setup } from "../../../records/run.ts";
 import { type Arm, closeArms, openArms } from "../../../retrievers/arm/arm.ts";
 import { GRADER_VERSION } from "../../grading/grade.ts";
 import { checkAgentTakesTools } from "../../tools/tools.ts";
-import type { ExperimentConfig, MachineConfig } from "../config.ts";
-import type { Limits } from "../limits.ts";
+import type { Limits, LocalConfig } from "../config.ts";
 import { type AgentArm, applyArmOptions } from "./arm.ts";
 import { openParts } from "./parts.ts";
 import { isWrapperArm, specOf } from "./wrappers.ts";
@@ -30,11 +29,9 @@ export interface AgentExperiment extends Pick<RetrievalExperiment, "source"> {
   readonly setup: Setup & { readonly limits: Limits };
 }
 
-type Config = ExperimentConfig & MachineConfig;
-
 /** `dataset` is the whole data set. Its answers reach only the arms that are marked as using them. */
 export async function openRetrievalExperiment(
-  config: Config,
+  config: LocalConfig,
   dataset: readonly Instance[],
   host: Host,
 ): Promise<RetrievalExperiment> {
@@ -51,7 +48,7 @@ export async function openRetrievalExperiment(
 
 /** Opens the arms, each with its agent and model. That spends nothing, and needs no sandbox. */
 export async function openAgentExperiment(
-  config: Config,
+  config: LocalConfig,
   dataset: readonly Instance[],
   host: Host,
 ): Promise<AgentExperiment> {
@@ -71,7 +68,7 @@ export async function openAgentExperiment(
 }
 
 function openRetrievers(
-  config: Config,
+  config: LocalConfig,
   answers: readonly Instance[],
   host: Host,
   agentSampling?: Sampling,

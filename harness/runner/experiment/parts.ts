@@ -6,7 +6,7 @@ import type { Setup } from "../../../records/run.ts";
 import { CONTEXT_PREAMBLE } from "../../../retrievers/arm/context.ts";
 import type { Agent } from "../../agents/agent.ts";
 import { loadAgent } from "../../agents/table.ts";
-import type { ExperimentConfig, MachineConfig } from "../config.ts";
+import type { LocalConfig } from "../config.ts";
 
 /** Raise it when `mask=` or `candidates=` would make other requests. */
 const WRAPPERS_VERSION = 1;
@@ -21,11 +21,7 @@ export interface Parts {
 }
 
 /** Loads the agent and finds its model. `arm` is the label of the arm that they belong to, if they are not the run's. */
-export async function openParts(
-  config: ExperimentConfig & MachineConfig,
-  signal: AbortSignal,
-  arm?: string,
-): Promise<Parts> {
+export async function openParts(config: LocalConfig, signal: AbortSignal, arm?: string): Promise<Parts> {
   const { name, options, agent } = await loadAgent(config.agent);
   // An agent that writes its own requests decides the API.
   const { api = agent.api, modelRevision = null } = config;

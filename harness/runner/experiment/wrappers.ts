@@ -10,7 +10,7 @@ import { masking } from "../../../models/wrappers/mask.ts";
 import type { WrappedEpisode, WrappedModel, Wrapper } from "../../../models/wrappers/wrapper.ts";
 import { type ArmIdentity, BASELINE, type Change } from "../../../records/arm.ts";
 import type { EpisodeRecord, TrialKey } from "../../../records/trial.ts";
-import type { ExperimentConfig, MachineConfig, WrapperArm } from "../config.ts";
+import type { LocalConfig, WrapperArm } from "../config.ts";
 import type { Parts } from "./parts.ts";
 
 const atLeast = (least: number): z.ZodNumber => z.number().int().min(least);
@@ -50,7 +50,7 @@ export async function openWrappers(
   label: string,
   options: WrapperOptions,
   parts: Parts,
-  config: ExperimentConfig & MachineConfig,
+  config: LocalConfig,
   signal: AbortSignal,
 ): Promise<Wrappers> {
   const { mask, mask_step, candidates, wrapper } = options;
@@ -107,7 +107,7 @@ function openVerifier(
   label: string,
   name: string | undefined,
   { model }: Parts,
-  config: ExperimentConfig & MachineConfig,
+  config: LocalConfig,
   signal: AbortSignal,
 ): Promise<ChatProvider> {
   const isOwn = name === undefined || name === config.model || name === model?.name;

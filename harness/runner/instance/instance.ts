@@ -1,12 +1,12 @@
 import type { LimitFunction } from "p-limit";
 import { withAttempts } from "../../../io/attempts.ts";
 import type { RetrievalRecord } from "../../../records/trial.ts";
+import type { ExecuteOptions } from "../../grading/execute.ts";
 import { gradeInPlace, gradePatch, isGradedInPlace } from "../../grading/grade.ts";
 import type { Verdict } from "../../grading/verdict.ts";
 import { labelled } from "../../sandbox/sandbox.ts";
 import type { AgentRuntime, Runtime } from "../experiment/runtime.ts";
 import type { Emit, Job, StopSignals } from "../job.ts";
-import { gradingLimits } from "../limits.ts";
 import { runEpisode } from "./episode.ts";
 import { groupByEpisode } from "./sharing.ts";
 import { type OpenTrial, openTrial } from "./trial.ts";
@@ -82,11 +82,7 @@ async function runAgent(trial: OpenTrial, runtime: AgentRuntime, signals: StopSi
     const { record, retrieval, trajectory, patch, sandbox } = episode;
     await trial.save({ episode: record, retrieval }, { trajectory, patch });
     // Most Harbor tasks are graded by the state of the agent's own sandbox, which no patch holds.
-    const options = {
-      sandboxes: runtime.sandboxes,
-      ...gradingLimits(runtime.setup.limits),
-      signal: everything,
-    };
+    const options = gradingOptions(runtime, everything);
     const verdict = await withAttempts(
       () => gradeInPlace(trial.instance, sandbox, patch, options),
       everything,
@@ -101,23 +97,33 @@ async function runAgent(trial: OpenTrial, runtime: AgentRuntime, signals: StopSi
 async function grade(
   trial: OpenTrial,
   patch: Buffer,
-  { sandboxes, cache, setup }: AgentRuntime,
+  runtime: AgentRuntime,
   { gradingSlot, signals: { everything: signal } }: Controls,
 ): Promise<void> {
   if (isGradedInPlace(trial.instance)) return;
   const { repeat, redone } = trial.record;
   // A trial may be redone because its verdict is doubted, so it takes none from the cache.
   const options = {
-    sandboxes: labelled(sandboxes, trial.labels),
-    cache: redone ? undefined : cache,
+    ...gradingOptions(runtime, signal),
+    sandboxes: labelled(runtime.sandboxes, trial.labels),
+    cache: redone ? undefined : runtime.cache,
     repeat,
-    ...gradingLimits(setup.limits),
-    signal,
   };
   await conclude(
     trial,
     await gradingSlot(() => withAttempts(() => gradePatch(trial.instance, patch, options), signal)),
   );
+}
+
+function gradingOptions({ sandboxes, setup: { limits } }: AgentRuntime, signal: AbortSignal): ExecuteOptions {
+  const { test_seconds: timeoutSeconds, test_memory_gb, test_max_processes } = limits;
+  return {
+    sandboxes,
+    timeoutSeconds,
+    testMemory: test_memory_gb,
+    testMaxProcesses: test_max_processes,
+    signal,
+  };
 }
 
 function conclude(trial: OpenTrial, verdict: Verdict | { error: string }): Promise<void> {

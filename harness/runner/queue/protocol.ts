@@ -3,13 +3,9 @@ import { z } from "zod";
 import type { Instance } from "../../../instances/instance.ts";
 import { InputError } from "../../../io/errors.ts";
 import type { ArmIdentity } from "../../../records/arm.ts";
-import type { Setup } from "../../../records/run.ts";
-import { Step } from "../../../records/trajectory.ts";
-import { Trial } from "../../../records/trial.ts";
-import { Tokens } from "../../../records/usage.ts";
 import type { ExperimentConfig } from "../config.ts";
 import type { Experiment } from "../experiment/experiment.ts";
-import type { Job, JobEvent } from "../job.ts";
+import { type Job, JobEvent } from "../job.ts";
 import type { Connection } from "./connection.ts";
 
 // All that a coordinator and its workers share, under one prefix:
@@ -56,9 +52,7 @@ export interface Manifest {
   readonly imageTemplate?: string;
 }
 
-interface ExperimentIdentity {
-  readonly setup: Setup | null;
-  readonly source: Trial["source"];
+interface ExperimentIdentity extends Pick<Experiment, "setup" | "source"> {
   readonly arms: Readonly<Record<string, ArmIdentity>>;
 }
 
@@ -73,29 +67,8 @@ export interface JobData {
   readonly job: Job;
 }
 
-const key = z.object({ arm: z.string(), instance_id: z.string(), repeat: z.number() });
-const base64 = z.string().optional();
-const Event: z.ZodType<JobEvent> = z.discriminatedUnion("type", [
-  z.object({ type: z.literal("started"), key }),
-  z.object({
-    type: z.literal("spent"),
-    key,
-    tokens: Tokens,
-    by: z.enum(["retriever", "verifier"]).optional(),
-  }),
-  z.object({ type: z.literal("steps"), key, steps: z.array(Step) }),
-  z.object({
-    type: z.literal("saved"),
-    trial: Trial,
-    trajectory: z.string().optional(),
-    patch: base64,
-    log: base64,
-    filesFrom: z.string().optional(),
-  }),
-]);
-
 const Message = z.discriminatedUnion("type", [
-  z.object({ type: z.literal("event"), event: Event }),
+  z.object({ type: z.literal("event"), event: JobEvent }),
   z.object({ type: z.literal("note"), text: z.string() }),
 ]);
 export type Message = z.infer<typeof Message>;

@@ -63,7 +63,7 @@ export async function queueScheduler(
 
   const run = async (jobs: AsyncIterable<Job>, emit: Emit, signals: StopSignals): Promise<void> => {
     // By this, a resumed run finds what its workers did meanwhile.
-    const id = runId(readRunRecord(runDirOf(runRequest.runsDir, runRequest.name)));
+    const id = runId(readRunRecord(runDirOf(runRequest)));
     const [channel, queue] = [openChannel(connection, id), openJobQueue(connection, id, leaseMs)];
     const status = {
       version: VERSION,
