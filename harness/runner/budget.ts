@@ -1,10 +1,12 @@
-import type { Pricing } from "../../records/prices.ts";
+import { type Pricing, priceOf, type Spent } from "../../records/prices.ts";
 import type { Plan } from "../../records/run.ts";
 import type { Trial } from "../../records/trial.ts";
+import { NO_TOKENS } from "../../records/usage.ts";
 import { compareArms } from "../../stats/compare.ts";
 import type { Effect, Scale } from "../../stats/effects.ts";
 import { measuredNoise, publishedNoise, smallestDetectable } from "../../stats/power.ts";
 import { ALPHA } from "../../stats/significance.ts";
+import type { AgentArm } from "./experiment/arm.ts";
 
 /** What a cap buys. */
 export interface Budget {
@@ -19,7 +21,14 @@ export interface Budget {
 }
 
 /** The mean of the CodeGrep paper's baseline (arXiv 2608.05886). */
-export const PUBLISHED_EPISODE_TOKENS = 631_000;
+const PUBLISHED_EPISODE_TOKENS = 631_000;
+
+/** What an arm's episode is taken to spend while there is no trial to go by. All of it is priced as an uncached prompt. */
+export function publishedEpisode({ identity, model }: AgentArm): Spent {
+  const tokens = { ...NO_TOKENS, prompt: PUBLISHED_EPISODE_TOKENS, total: PUBLISHED_EPISODE_TOKENS };
+  const [rates] = model?.rates ?? [];
+  return { arm: identity, tokens: { ...tokens, list_cost: rates && priceOf(tokens, rates) } };
+}
 
 /** How many jobs, in order, fit into what is left of a cap. */
 export function jobsWithin(costs: readonly number[], left: number): number {

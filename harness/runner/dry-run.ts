@@ -9,16 +9,15 @@ import { InputError } from "../../io/errors.ts";
 import { BASELINE, retrieves } from "../../records/arm.ts";
 import { mean } from "../../records/averages.ts";
 import { refuseMixing } from "../../records/identity.ts";
-import { priceOf, pricingOf, type Spent, spentCost } from "../../records/prices.ts";
+import { pricingOf, type Spent, spentCost } from "../../records/prices.ts";
 import { readRun } from "../../records/read.ts";
 import { readSpending } from "../../records/spending.ts";
 import { runDirOf } from "../../records/store.ts";
 import { keyOf, type Trial, type TrialKey, trialId } from "../../records/trial.ts";
-import { NO_TOKENS } from "../../records/usage.ts";
 import { FREE_RETRIEVERS } from "../../retrievers/table.ts";
 import { connectEngine } from "../sandbox/docker/engine.ts";
 import { forecastPulls, warningsOf } from "../sandbox/images/pull-forecast.ts";
-import { type Budget, detectableWith, jobsWithin, PUBLISHED_EPISODE_TOKENS } from "./budget.ts";
+import { type Budget, detectableWith, jobsWithin, publishedEpisode } from "./budget.ts";
 import type { RunConfig, RunOptions } from "./config.ts";
 import { checkCostCap, hasCap } from "./coordinator/caps.ts";
 import { reopened, trialsToRedo } from "./coordinator/redo.ts";
@@ -118,15 +117,15 @@ async function describeRun(experiment: AgentExperiment, inputs: Inputs, config: 
   });
 
   function budget(): Budget {
-    // With no trial to go by, an episode is the paper's, and all its tokens are priced as an uncached prompt.
-    const tokens = { ...NO_TOKENS, prompt: PUBLISHED_EPISODE_TOKENS, total: PUBLISHED_EPISODE_TOKENS };
-    const [rates] = experiment.arms.find(({ model }) => model?.rates)?.model?.rates ?? [];
-    const published = { tokens: { ...tokens, list_cost: rates && priceOf(tokens, rates) } };
     const within = (unit: Unit, cap: number | undefined): number => {
       if (cap === undefined) return jobs.length;
       const spent = sumBy(readSpending(dir, stored?.trials ?? []), (part) => unit(part) ?? 0);
-      const likely = new Map(plan.arms.map((arm) => [arm, estimate(arm, unit, unit(published))]));
-      if ([...likely.values()].includes(null)) return 0;
+      const likely = new Map(
+        experiment.arms.map((arm) => {
+          const { label } = arm.identity;
+          return [label, estimate(label, unit, unit(publishedEpisode(arm)) ?? 0)];
+        }),
+      );
       const costs = jobs.map(({ keys }) => sumBy(keys, (key) => likely.get(key.arm)?.(key) ?? 0));
       return jobsWithin(costs, cap - spent);
     };

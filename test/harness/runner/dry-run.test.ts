@@ -58,6 +58,14 @@ test("a cap is turned into instances, by published figures at first and then by 
   expect((await plan({ maxTokensTotal: 220 * 10 })).budget.instances).toBe(8);
 });
 
+test("before any trial, a cap is turned into instances at each arm's own prices", async () => {
+  const { plan } = await setUp(20);
+  const prices = { prompt: 1, completion: 1, cached: 1 };
+  const { budget } = await plan({ arm: "mask=5:prices=9,9", maxCost: 64, prices });
+  // An instance costs 0.631 in the baseline and nine times that in the arm.
+  expect(budget.instances).toBe(10);
+});
+
 test("a cap on cost takes the prices that the run remembers, and is refused with none", async () => {
   const { plan, run } = await setUp(2);
   await run({ n: 1 });
