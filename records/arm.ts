@@ -1,4 +1,5 @@
 import { basename } from "node:path";
+import { memoize } from "es-toolkit";
 import { z } from "zod";
 import { sha256 } from "../io/hash.ts";
 import { Setup } from "./run.ts";
@@ -87,9 +88,9 @@ export function usesChat(arm: ArmIdentity): boolean {
 }
 
 /** A safe folder name for a label. It is never parsed back. */
-export function armFolder(label: string): string {
-  return `${slugOf(label) || "arm"}-${sha256(label).slice(0, 8)}`;
-}
+export const armFolder = memoize(
+  (label: string): string => `${slugOf(label) || "arm"}-${sha256(label).slice(0, 8)}`,
+);
 
 export function slugOf(text: string): string {
   return text

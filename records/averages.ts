@@ -1,7 +1,12 @@
 /** The mean of the known values. Null, never 0, when there are none. */
 export function mean(values: readonly (number | null)[]): number | null {
-  const known = values.filter((value) => value !== null);
-  return known.length ? known.reduce((sum, value) => sum + value, 0) / known.length : null;
+  let [sum, known] = [0, 0];
+  for (const value of values) {
+    if (value === null) continue;
+    sum += value;
+    known++;
+  }
+  return known ? sum / known : null;
 }
 
 export function median(values: readonly (number | null)[]): number | null {

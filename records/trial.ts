@@ -254,8 +254,8 @@ export function hasEnded(trial: Trial): boolean {
 }
 
 /** The doubts recorded beside the verdict, from every stage. */
-export function flagsOf(trial: Trial): string[] {
-  return [...new Set([trial.retrieval, trial.episode, trial.grading].flatMap((stage) => stage?.flags ?? []))];
+export function flagsOf({ retrieval, episode, grading }: Trial): string[] {
+  return [...new Set([...(retrieval?.flags ?? []), ...(episode?.flags ?? []), ...(grading?.flags ?? [])])];
 }
 
 /** The agent's tokens plus the retriever's own chat tokens. */

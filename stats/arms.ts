@@ -48,15 +48,24 @@ export function instanceMeans(arm: ArmTrials, measure: Measure): Map<string, num
 
 /** The instances for which both arms have the measure, with no regard to doubts. */
 export function pairsOf(arm: ArmTrials, baseline: ArmTrials, measure: Measure): Pair[] {
-  return [...arm.byInstance].flatMap(([id, trials]) =>
-    pairOf(trials.map(measure), baseline.byInstance.get(id)?.map(measure) ?? []),
-  );
+  const pairs: Pair[] = [];
+  for (const [id, trials] of arm.byInstance) {
+    const others = baseline.byInstance.get(id);
+    const pair = others && pairOf(trials.map(measure), others.map(measure));
+    if (pair) pairs.push(pair);
+  }
+  return pairs;
 }
 
-/** One instance's means over the known values of its repeats, or nothing if a side has none. */
-export function pairOf(arm: readonly (number | null)[], baseline: readonly (number | null)[]): Pair[] {
-  const [own, other] = [arm.filter((value) => value !== null), baseline.filter((value) => value !== null)];
-  return own.length && other.length ? [[sum(own) / own.length, sum(other) / other.length, [own, other]]] : [];
+/** One instance's means over the known values of its repeats, or null if a side has none. */
+export function pairOf(arm: readonly (number | null)[], baseline: readonly (number | null)[]): Pair | null {
+  const [own, other] = [withoutNulls(arm), withoutNulls(baseline)];
+  return own.length && other.length ? [sum(own) / own.length, sum(other) / other.length, [own, other]] : null;
+}
+
+/** The same array if it has none. A filtered one takes room for 17 values, and a large run keeps very many of one. */
+export function withoutNulls<T>(values: readonly (T | null)[]): readonly T[] {
+  return values.every((value) => value !== null) ? values : values.filter((value) => value !== null);
 }
 
 /** The agent got to it, or a fault stopped it. In a run of retrieval alone, no trial waits for a verdict. */
@@ -65,8 +74,7 @@ export function isAttempted(trial: Trial): boolean {
 }
 
 export function narrowed(arm: ArmTrials, keep: (trial: Trial) => boolean): ArmTrials {
-  const byInstance = new Map([...arm.byInstance].map(([id, trials]) => [id, trials.filter(keep)]));
-  return { ...arm, trials: [...byInstance.values()].flat(), byInstance };
+  return armOf(arm.identity, arm.trials.filter(keep));
 }
 
 export function armCalled(arms: readonly ArmTrials[], label: string | null): ArmTrials | undefined {

@@ -1,6 +1,6 @@
-import { sumBy } from "es-toolkit";
+import { compact, sumBy } from "es-toolkit";
 import { episodeKeyOf, type Trial, trialId } from "../records/trial.ts";
-import { groupBy, pairOf } from "./arms.ts";
+import { groupBy, pairOf, withoutNulls } from "./arms.ts";
 import { type Cause, causeOfDoubt, type Doubt } from "./doubts.ts";
 import type { Pair } from "./effects.ts";
 import type { Matchup, PairedTrials } from "./matchup.ts";
@@ -29,13 +29,14 @@ export function evidenceOf(
   const { scale } = metric;
   const instances = matchup.instances.map((each) => figuresOf(each, metric));
   const sides = ([0, 1] as const).map((side) => instances.flatMap((figures) => figures[side]));
-  const values = Float64Array.from(sides.flat().flatMap(({ value }) => value ?? [])).sort();
   const doubts = [matchup.arm, matchup.baseline].flatMap(({ identity }, at) =>
     doubtsOf(identity.label, sides[at] ?? []),
   );
   const recorded = { scale, looks: matchup.looks, pairs: pairsWith(instances, recordedValue, recordedValue) };
+  if (doubts.length === 0) return { ...recorded, doubts };
+  const values = Float64Array.from(sides.flat().flatMap(({ value }) => value ?? [])).sort();
   // What neither arm measured at all, such as money where there are no prices, is no doubt.
-  if (doubts.length === 0 || (scale === "ratio" && values.length === 0)) return { ...recorded, doubts: [] };
+  if (scale === "ratio" && values.length === 0) return { ...recorded, doubts: [] };
 
   const isOpen = ({ cause }: Figure): boolean => cause !== null && cause !== "abandoned";
   if (
@@ -54,18 +55,21 @@ export function evidenceOf(
 }
 
 function figuresOf({ id, sides: [own, other] }: PairedTrials, metric: Metric): PairedFigures {
-  const figureOf = (trial: Trial | null, across: readonly (Trial | null)[]): Figure[] => {
-    if (!trial) return [{ id, value: null, cause: "missing" }];
+  const figureOf = (trial: Trial | null, across: readonly (Trial | null)[]): Figure | null => {
+    if (!trial) return { id, value: null, cause: "missing" };
     const value = metric.measure(trial);
     const twin = across.find((each) => each && areTwins(trial, each));
     // Whatever befell an episode that both arms share, it made no difference between them.
-    if (twin && value !== null) return [{ id, value, cause: null }];
-    if (twin && metric.measure(twin) === null) return [];
+    if (twin && value !== null) return { id, value, cause: null };
+    if (twin && metric.measure(twin) === null) return null;
     const swapped = across === other && across.some((each) => each && wereServedApart(trial, each));
     const cause = swapped ? "model_changed" : causeOfDoubt(trial, metric);
-    return [{ id, value, cause, atMost: cause === "abandoned" ? metric.atMost?.(trial) : null }];
+    return { id, value, cause, atMost: cause === "abandoned" ? metric.atMost?.(trial) : null };
   };
-  return [own.flatMap((trial) => figureOf(trial, other)), other.flatMap((trial) => figureOf(trial, own))];
+  return [
+    withoutNulls(own.map((trial) => figureOf(trial, other))),
+    withoutNulls(other.map((trial) => figureOf(trial, own))),
+  ];
 }
 
 function areTwins(a: Trial, b: Trial): boolean {
@@ -95,11 +99,11 @@ function pairsWith(
   ofArm: (figure: Figure) => number | null,
   ofBaseline: (figure: Figure) => number | null,
 ): Pair[] {
-  return instances.flatMap(([arm, baseline]) => pairOf(arm.map(ofArm), baseline.map(ofBaseline)));
+  return compact(instances.map(([arm, baseline]) => pairOf(arm.map(ofArm), baseline.map(ofBaseline))));
 }
 
 function doubtsOf(arm: string, figures: readonly Figure[]): Doubt[] {
-  const doubted = figures.flatMap(({ id, cause }) => (cause ? { id, cause } : []));
+  const doubted = figures.filter((figure): figure is Figure & { cause: Cause } => figure.cause !== null);
   return [...groupBy(doubted, ({ cause }) => cause).values()].map((some) => ({
     arm,
     cause: some[0].cause,

@@ -69,10 +69,9 @@ export function subsetInterval(
   alpha: number,
 ): Interval | null {
   if (tops.length < FEWEST_INSTANCES) return null;
-  const below = subsetSums(bottoms);
-  const ratios = subsetSums(tops)
-    .map((top, at) => top / (below[at] ?? 0))
-    .sort();
+  const [ratios, below] = [subsetSums(tops), subsetSums(bottoms)];
+  for (let at = 0; at < ratios.length; at++) ratios[at] = (ratios[at] ?? 0) / (below[at] ?? 0);
+  ratios.sort();
   // An empty subset has no ratio, and sorts last.
   const count = ratios.findLastIndex((ratio) => !Number.isNaN(ratio)) + 1;
   const placed = Math.max(alpha, LEAST_ALPHA);

@@ -88,15 +88,17 @@ export function matchupOf(
   baseline: ArmTrials,
   sampling = samplingOf({ trials: [], plan: null }),
 ): Matchup {
-  const attemptsAt = (side: ArmTrials, id: string): Trial[] =>
-    side.byInstance.get(id)?.filter(isAttempted) ?? [];
+  const attemptsAt = (side: ArmTrials, id: string): readonly Trial[] => {
+    const trials = side.byInstance.get(id) ?? [];
+    return trials.every(isAttempted) ? trials : trials.filter(isAttempted);
+  };
   const ids = [...new Set([...arm.byInstance.keys(), ...baseline.byInstance.keys()])].sort();
   const frontier = ids
     .filter((id) => attemptsAt(arm, id).length > 0 && attemptsAt(baseline, id).length > 0)
     .reduce((furthest, id) => Math.max(furthest, sampling.placeOf(id)), -1);
   const [ownOf, otherOf] = [padded(arm, baseline), padded(baseline, arm)];
 
-  function padded(side: ArmTrials, other: ArmTrials): (id: string) => (Trial | null)[] {
+  function padded(side: ArmTrials, other: ArmTrials): (id: string) => readonly (Trial | null)[] {
     const counts = [...side.byInstance.values()].map(({ length }) => length);
     const [usual, most] = [Math.floor(median(counts) ?? 1), counts.reduce((a, b) => Math.max(a, b), 1)];
     const imported = side.trials.every(isImported);
@@ -104,13 +106,15 @@ export function matchupOf(
       const own = attemptsAt(side, id);
       const planned = sampling.placeOf(id) <= frontier ? sampling.wanted(side.identity.label, id) : 0;
       const wanted = imported ? Math.max(usual, Math.min(most, attemptsAt(other, id).length)) : planned;
-      return [...own, ...Array<null>(Math.max(0, wanted - own.length)).fill(null)];
+      return wanted > own.length ? [...own, ...Array<null>(wanted - own.length).fill(null)] : own;
     };
   }
 
   const instances = ids
     .map((id): PairedTrials => ({ id, sides: [ownOf(id), otherOf(id)] }))
-    .filter(({ sides }) => sides.every(({ length }) => length > 0) && sides.flat().some(Boolean));
+    .filter(
+      ({ sides }) => sides.every(({ length }) => length > 0) && sides.some((side) => side.some(Boolean)),
+    );
   return { arm, baseline, instances, looks: sampling.looksAt(arm, baseline) };
 }
 

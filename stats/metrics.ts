@@ -1,4 +1,4 @@
-import { type Pricing, trialCost } from "../records/prices.ts";
+import { episodeCost, type Pricing, trialCost } from "../records/prices.ts";
 import { hasEnded, hasVerdict, netTokens, type Trial, UNKNOWN_EPISODE } from "../records/trial.ts";
 import type { Measure } from "./arms.ts";
 import type { Scale } from "./effects.ts";
@@ -22,10 +22,13 @@ export const ROUNDS: Metric = {
   measure: (trial) => (hasEnded(trial) ? (trial.episode?.rounds ?? null) : null),
 };
 
-export const NET_TOKENS = spending(netTokens);
+export const NET_TOKENS = spending(netTokens, ({ episode }) => episode?.tokens.total ?? null);
 
 export function moneyMetric(pricing: Pricing): Metric {
-  return spending((trial) => trialCost(trial, pricing));
+  return spending(
+    (trial) => trialCost(trial, pricing),
+    (trial) => episodeCost(trial, pricing),
+  );
 }
 
 /** The trial's abandoned attempts as a trial of their own, so that they are counted and priced as any other. */
@@ -39,10 +42,9 @@ export function abandonedPart(trial: Trial): Trial | null {
   return { ...trial, retrieval: null, shared_with: null, episode };
 }
 
-function spending(amount: Measure): Metric {
+function spending(amount: Measure, ofAgent: Measure): Metric {
   // No agent works for nothing, so a zero is a blank that someone filled in.
-  const measure: Measure = (trial) =>
-    (hasEnded(trial) && amount({ ...trial, retrieval: null }) && amount(trial)) || null;
+  const measure: Measure = (trial) => (hasEnded(trial) && ofAgent(trial) && amount(trial)) || null;
   return {
     scale: "ratio",
     measure,

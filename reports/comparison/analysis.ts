@@ -73,7 +73,7 @@ export function analyse(stored: StoredRun, options: AnalysisOptions = {}): Analy
     redone: instancesOf(stored.trials.filter(({ redone }) => redone)),
     complete: incomplete === null,
     unfinished:
-      stored.run.kind === "imported"
+      incomplete === null || stored.run.kind === "imported"
         ? 0
         : unfinishedTrials(stored).filter(({ arm }) => !Object.hasOwn(stored.plan?.halted ?? {}, arm)).length,
     baseline: baseline?.identity.label ?? null,

@@ -1,3 +1,4 @@
+import { sumBy } from "es-toolkit";
 import { mean } from "../../records/averages.ts";
 import type { Trial } from "../../records/trial.ts";
 import {
@@ -7,7 +8,7 @@ import {
   summariseRetrieval,
   withoutDocs,
 } from "../../retrievers/metrics.ts";
-import { type ArmTrials, instanceMeans, type Measure, pairsOf } from "../../stats/arms.ts";
+import { type ArmTrials, type Measure, pairsOf, withoutNulls } from "../../stats/arms.ts";
 import { type Interval, rateInterval } from "../../stats/intervals.ts";
 import { type TestedEffect, weigh } from "../../stats/weigh.ts";
 
@@ -53,8 +54,9 @@ export function accuracyOf(arms: readonly ArmTrials[], baseline: ArmTrials | und
       })),
     );
     return listing.map((arm, at) => {
-      const rates = [...instanceMeans(arm, measure).values()];
-      const trials = arm.trials.filter((trial) => measure(trial) !== null).length;
+      const scores = Array.from(arm.byInstance.values(), (trials) => withoutNulls(trials.map(measure)));
+      const rates = withoutNulls(scores.map(mean));
+      const trials = sumBy(scores, ({ length }) => length);
       const interval = rates.length > 0 ? rateInterval(rates, trials) : null;
       return {
         arm: arm.identity.label,

@@ -1,12 +1,14 @@
 import { sum } from "es-toolkit";
 import { mean } from "../../records/averages.ts";
 import { type ArmTrials, instanceMeans } from "../../stats/arms.ts";
-import { weighAll } from "../../stats/compare.ts";
+import type { Doubt } from "../../stats/doubts.ts";
+import { evidenceOf } from "../../stats/evidence.ts";
 import { type Interval, percentileInterval } from "../../stats/intervals.ts";
 import { matchupOf, type Sampling } from "../../stats/matchup.ts";
 import type { Metric } from "../../stats/metrics.ts";
 import { RESAMPLES, resampledSums } from "../../stats/resampling/bootstrap.ts";
 import { alphaOf } from "../../stats/sequential.ts";
+import { weigh } from "../../stats/weigh.ts";
 import { describeDoubts } from "../comparison/withheld.ts";
 import { MEASURES } from "../figures/measures.ts";
 import { counted, hundredths } from "../formats/numbers.ts";
@@ -41,22 +43,13 @@ export function breakEven(
     ? [MEASURES.unresolved, "the share unresolved"]
     : [metric.measure, "spending"];
   const spent = instanceMeans(baseline, measure);
+  if (spent.size === 0) return notIdentified(UNMEASURED);
   const perArm = arms.flatMap((arm) => [instanceMeans(arm, MEASURES.precision), instanceMeans(arm, measure)]);
   const ids = [...spent.keys()].filter((id) => perArm.every((means) => means.has(id)));
   const n = ids.length;
   if (n === 0) return notIdentified(UNMEASURED);
-  const findings = weighAll(
-    arms.map((arm) => matchupOf(arm, baseline, sampling)),
-    metric,
-  );
-  // Only the two ends need a verdict of their own. An arm near the crossing has none to overturn.
-  const precisions = arms.map((arm) => mean(arm.trials.map(MEASURES.precision)) ?? 0);
-  const ends = [Math.min(...precisions), Math.max(...precisions)];
-  const open = findings.find(
-    ({ withheld, extremes }, at) =>
-      extremes === "unbounded" || (withheld && ends.includes(precisions[at] ?? 0)),
-  );
-  if (open) return notIdentified(describeDoubts(open.doubts));
+  const doubts = doubtsAgainst(arms, baseline, metric, sampling);
+  if (doubts) return notIdentified(describeDoubts(doubts));
   const alpha = alphaOf(n, sampling.looksAt(baseline, ...arms));
   const columns = [spent, ...perArm].map((means) => ids.map((id) => means.get(id) ?? 0));
   const line = fitLine(columns.map(sum), n);
@@ -86,6 +79,25 @@ export function breakEven(
   if (atHighest[1] >= 1)
     return because(`no saving is shown even at the highest precision, ${hundredths(line.highest)}`);
   return { identified: true, precision: crossing(line), interval, n, line };
+}
+
+/** The doubts that could overturn a line through the arms, if there are any. */
+function doubtsAgainst(
+  arms: readonly ArmTrials[],
+  baseline: ArmTrials,
+  metric: Metric,
+  sampling: Sampling,
+): readonly Doubt[] | undefined {
+  const evidence = arms.map((arm) => evidenceOf(matchupOf(arm, baseline, sampling), metric));
+  // Weighing is slow, and withholds nothing where nothing is in doubt.
+  if (!evidence.some(({ extremes }) => extremes)) return undefined;
+  // Only the two ends need a verdict of their own. An arm near the crossing has none to overturn.
+  const precisions = arms.map((arm) => mean(arm.trials.map(MEASURES.precision)) ?? 0);
+  const ends = [Math.min(...precisions), Math.max(...precisions)];
+  return weigh(evidence).find(
+    ({ withheld, extremes }, at) =>
+      extremes === "unbounded" || (withheld && ends.includes(precisions[at] ?? 0)),
+  )?.doubts;
 }
 
 /** Least squares over the arms, from sums over instances: the baseline's spending, then each arm's precision and spending. */

@@ -9,20 +9,24 @@ export const RESAMPLES = 2000;
 export function resampledSums(values: readonly number[]): Float64Array {
   const counts = drawCounts(values.length);
   const sums = new Float64Array(RESAMPLES);
-  // Four rows at a time, which is about twice as fast as one. The counts are padded to match.
-  for (let row = 0; row < values.length; row += 4) {
-    const [a = 0, b = 0, c = 0, d = 0] = values.slice(row, row + 4);
-    if (a === 0 && b === 0 && c === 0 && d === 0) continue;
-    for (let i = 0, at = row * RESAMPLES; i < RESAMPLES; i++, at++) {
-      sums[i] =
-        (sums[i] ?? 0) +
-        (counts[at] ?? 0) * a +
-        (counts[at + RESAMPLES] ?? 0) * b +
-        (counts[at + 2 * RESAMPLES] ?? 0) * c +
-        (counts[at + 3 * RESAMPLES] ?? 0) * d;
-    }
-  }
+  // Four rows at a time, which is about twice as fast as one. The values and the counts are padded to match.
+  const padded = Float64Array.from([...values, 0, 0, 0]);
+  for (let row = 0; row < values.length; row += 4)
+    addRows(sums, counts.subarray(row * RESAMPLES), padded.subarray(row));
   return sums;
+}
+
+function addRows(sums: Float64Array, counts: Uint8Array, values: Float64Array): void {
+  const [a, b, c, d, n] = [values[0] ?? 0, values[1] ?? 0, values[2] ?? 0, values[3] ?? 0, sums.length];
+  if (a === 0 && b === 0 && c === 0 && d === 0) return;
+  for (let i = 0; i < n; i++) {
+    sums[i] =
+      (sums[i] ?? 0) +
+      (counts[i] ?? 0) * a +
+      (counts[i + n] ?? 0) * b +
+      (counts[i + 2 * n] ?? 0) * c +
+      (counts[i + 3 * n] ?? 0) * d;
+  }
 }
 
 /** Drawing costs more than summing, and the next column nearly always has the length of the last. */

@@ -1,4 +1,4 @@
-import { countBy, sum } from "es-toolkit";
+import { compact, countBy, sum } from "es-toolkit";
 import { InputError } from "../../io/errors.ts";
 import { didYouMean } from "../../io/suggest.ts";
 import { type Trial, UNKNOWN_VERDICT } from "../../records/trial.ts";
@@ -153,10 +153,12 @@ function auditArm(arm: ArmTrials, answers: Answers): ArmAudit {
 
 function mistakeEvidence(arm: ArmTrials, baseline: ArmTrials, answers: Answers, passed: boolean): Evidence {
   const pairsWith = (ofArm: number | null, ofBaseline: number | null): Pair[] =>
-    [...arm.byInstance].flatMap(([id, trials]) =>
-      pairOf(
-        trials.map(mistake(answers, passed, ofArm)),
-        baseline.byInstance.get(id)?.map(mistake(answers, passed, ofBaseline)) ?? [],
+    compact(
+      [...arm.byInstance].map(([id, trials]) =>
+        pairOf(
+          trials.map(mistake(answers, passed, ofArm)),
+          baseline.byInstance.get(id)?.map(mistake(answers, passed, ofBaseline)) ?? [],
+        ),
       ),
     );
   return { scale: "difference", pairs: pairsWith(null, null), extremes: [pairsWith(0, 1), pairsWith(1, 0)] };
