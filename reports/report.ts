@@ -6,7 +6,7 @@ import { pricingFor } from "./comparison/pricing.ts";
 import { type Accuracy, accuracyOf } from "./figures/accuracy.ts";
 import type { ArmFigures } from "./figures/figures.ts";
 import { type Headroom, headroomOfArm } from "./figures/headroom.ts";
-import { type Breakdown, breakdownOf } from "./money/breakdown.ts";
+import { type Breakdown, breakdownOf, type Tallies } from "./money/breakdown.ts";
 import { findThreshold, type Threshold } from "./threshold/threshold.ts";
 
 export interface ReportOptions extends AnalysisOptions {
@@ -14,6 +14,8 @@ export interface ReportOptions extends AnalysisOptions {
   readonly by?: "repo" | "difficulty";
   /** Also works out where the money went, which reads every trajectory. A run with no comparison always does. */
   readonly money?: boolean;
+  /** From the dashboard, which reads the trajectories for its own pages. */
+  readonly tallies?: Tallies;
 }
 
 /** Every figure of a run. It is the JSON that `bench report` prints, and all that the other formats draw on. */
@@ -53,7 +55,10 @@ export function buildReport(stored: StoredRun, options: ReportOptions = {}): Rep
       baseline && stored.run.kind === "agent"
         ? findThreshold(arms, baseline, pricing, samplingOf(stored))
         : null,
-    money: options.money || analysis.comparisons.length === 0 ? breakdownOf(stored, pricing) : null,
+    money:
+      options.money || analysis.comparisons.length === 0
+        ? breakdownOf(stored, pricing, options.tallies)
+        : null,
     slices: options.by ? slicesOf(stored, options.by, options) : [],
     accuracy: accuracyOf(arms, baseline),
     versions: [...new Set(stored.trials.map(({ version }) => version ?? stored.run.bench_version))].sort(),

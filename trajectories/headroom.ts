@@ -11,17 +11,18 @@ import { areUnderstood, opensGold } from "./rounds/activity.ts";
 /**
  * When an episode found its first gold file, and what it would have saved by starting there. With no reference patch,
  * the files that the agent edited stand in. Null if there are none of either, or if its rounds are not understood.
- * `issue` is for logs that do not hold their prompt.
+ * `issue` is for logs that do not hold their prompt, and `known` for a caller that has worked out the actions already.
  */
 export function headroomOf(
   trajectory: Pick<Trajectory, "agent" | "steps"> & { readonly patch?: string },
   reference: readonly string[],
   issue = "",
+  known?: readonly Action[],
 ): EpisodeHeadroom | null {
   // A pipeline is not one conversation, so no text is carried from round to round.
   if (trajectory.agent.name === "agentless") return null;
   const patched = reference.length > 0 ? reference : fixedBy(trajectory.patch ?? "");
-  const actions = actionsOf(trajectory, patched);
+  const actions = known ?? actionsOf(trajectory, patched);
   const goldFiles = patched.length > 0 ? patched : editedIn(actions);
   if (goldFiles.length === 0 || actions.length === 0 || !areUnderstood(actions)) return null;
   // What a sub-agent opens is not in the agent's own prompt.

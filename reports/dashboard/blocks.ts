@@ -1,6 +1,6 @@
-import { stripVTControlCharacters } from "node:util";
+import { withoutColours } from "../formats/logs.ts";
 import { counted } from "../formats/numbers.ts";
-import { type Content, type Html, html } from "./html.ts";
+import { type Content, type Html, html, preformatted } from "./html.ts";
 
 /** In characters. The run's folder has the rest. */
 export const LONGEST = { step: 20_000, file: 200_000 };
@@ -11,7 +11,7 @@ export function fold(part: string, title: string, body: Content, open = false): 
 }
 
 export function block(text: string, most = LONGEST.step): Html {
-  return html`<pre>${stripVTControlCharacters(shortened(text, most))}</pre>`;
+  return preformatted(withoutColours(shortened(text, most)));
 }
 
 /** Keeps both ends, since a log's verdict is at its end. */

@@ -19,7 +19,7 @@ const SOURCES = `${PAGES}/sources.json`;
 export interface SiteFolder {
   write(path: string, text: string): Promise<void>;
   /** Makes the file, unless the last site made it from the same JSON value. */
-  update(path: string, source: unknown, make: () => Promise<string>): Promise<void>;
+  update(path: string, source: unknown, make: () => Buffer | Promise<string>): Promise<void>;
   read(path: string): Promise<string>;
   /** Removes the pages of the last site that this one does not have. */
   close(): Promise<void>;

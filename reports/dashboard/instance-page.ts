@@ -4,6 +4,7 @@ import type { Pricing } from "../../records/prices.ts";
 import { ARTIFACTS, type StoredRun, trialDir } from "../../records/read.ts";
 import { flagsOf, type InstanceFacts, keyOf, type Trial } from "../../records/trial.ts";
 import { ownFolders, type PathHider } from "../formats/paths.ts";
+import type { Tallies } from "../money/breakdown.ts";
 import { describeSetup } from "../views/sections/overview.ts";
 import { type Html, html } from "./html.ts";
 import { breakable, dateOf, page } from "./page.ts";
@@ -24,21 +25,18 @@ export interface RunTrials {
   readonly stored: StoredRun;
   readonly trials: readonly Trial[];
   readonly pricing: Pricing;
+  /** Takes what their trajectories tell about where the money went. */
+  readonly tallies?: Tallies;
 }
 
 /**
  * Any two trials of an instance side by side. Each trial is written once, as a template that either side can show.
  * The address's fragment says which: see assets/instance.js.
  */
-export async function instancePage(
-  { instance, runs, baseline, back }: InstancePage,
-  hide: PathHider,
-): Promise<string> {
+export function instancePage({ instance, runs, baseline, back }: InstancePage, hide: PathHider): string {
   const [{ stored }] = runs;
-  const panels = await Promise.all(
-    runs.flatMap(({ stored, trials, pricing }) =>
-      trials.map((trial) => trialPanel(stored.dir, trial, hide, pricing)),
-    ),
+  const panels = runs.flatMap(({ stored, trials, pricing, tallies }) =>
+    trials.map((trial) => trialPanel(stored.dir, trial, hide, pricing, tallies)),
   );
   const options = runs.flatMap((run) =>
     run.trials.map((trial) => {
@@ -65,7 +63,8 @@ export async function instancePage(
     <p class="notice" id="unknown" role="status" hidden></p>
     <div class="sides" data-baseline="${baseline}">${side("left", "Left trial")}${options.length > 1 && side("right", "Right trial")}</div>
     ${panels.map((panel) => html`<template>${panel}</template>`)}`;
-  const bar = html`<nav><a id="back" href="${back}#instances/${encodeURIComponent(instance.id)}">← ${hide(stored.name)}</a></nav><span class="quiet here">${instance.id}</span>`;
+  // The arrow is an entity, since one wide character would double the memory of the whole page.
+  const bar = html`<nav><a id="back" href="${back}#instances/${encodeURIComponent(instance.id)}">&larr; ${hide(stored.name)}</a></nav><span class="quiet here">${instance.id}</span>`;
   return page("instance", instance.id, bar, body);
 }
 

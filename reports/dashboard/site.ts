@@ -8,6 +8,7 @@ import { type AnalysisOptions, checkBaseline } from "../comparison/analysis.ts";
 import { pricingFor } from "../comparison/pricing.ts";
 import { seriesOf, type TrendStep, trendsOf } from "../figures/trends.ts";
 import { type PathHider, pathHider } from "../formats/paths.ts";
+import type { Tallies } from "../money/breakdown.ts";
 import type { Coloured } from "../plots/plot.ts";
 import { buildReport } from "../report.ts";
 import { INDEX, openSiteFolder, PAGES, type SiteFolder } from "./folder.ts";
@@ -71,11 +72,23 @@ async function writeRun(site: Site, shown: StoredRun, stored: StoredRun, inFront
   const { pricing } = pricingFor(stored, options);
   const filters = [...filtersOf(arms, baseline), ...changes];
 
+  const earlier = step?.earlier && site.runs.get(step.earlier);
+  const back = `../../${pathOf(shown.name)}.html`;
+  const tallies: Tallies = new Map();
+  await pLimit(8).map(trialsByInstance(stored, earlier, changes, tallies, site), async (trials) => {
+    const page = { ...trials, baseline, back };
+    const path = `${pathOf(shown.name)}/${page.instance.id}.html`;
+    // As bytes, the pages that wait for the disk are no work for the garbage collector.
+    await folder.update(path, sourcesOf(page, hide), () => Buffer.from(instancePage(page, hide)));
+  });
+
   // No instance's id begins with an underscore.
   const partsPath = `${pathOf(shown.name)}/_report.json`;
   const colours = arms.map(({ identity }) => [identity.label, site.coloured.indexOf(identity.label)]);
   await folder.update(partsPath, [stored, options, colours], async () =>
-    JSON.stringify(await reportParts(hide(buildReport(stored, { ...options, money: true })), site.coloured)),
+    JSON.stringify(
+      await reportParts(hide(buildReport(stored, { ...options, money: true, tallies })), site.coloured),
+    ),
   );
   const parts: ReportParts = JSON.parse(await folder.read(partsPath));
 
@@ -103,14 +116,6 @@ async function writeRun(site: Site, shown: StoredRun, stored: StoredRun, inFront
     });
     await folder.write(path, page);
   }
-
-  const earlier = step?.earlier && site.runs.get(step.earlier);
-  const back = `../../${pathOf(shown.name)}.html`;
-  await pLimit(8).map(trialsByInstance(stored, earlier, changes, site), async (trials) => {
-    const page = { ...trials, baseline, back };
-    const path = `${pathOf(shown.name)}/${page.instance.id}.html`;
-    await folder.update(path, sourcesOf(page, hide), () => instancePage(page, hide));
-  });
 }
 
 /** Each instance's trials, and those of the earlier run for the arms that have changed on it. */
@@ -118,6 +123,7 @@ function trialsByInstance(
   stored: StoredRun,
   earlier: StoredRun | null | undefined,
   changes: readonly Filter[],
+  tallies: Tallies,
   { hide, options }: Site,
 ): Pick<InstancePage, "instance" | "runs">[] {
   const earlierArms = earlier ? armsOf(earlier) : [];
@@ -130,7 +136,7 @@ function trialsByInstance(
       .filter(({ identity }) => changed.includes(hide(identity.label)))
       .flatMap(({ byInstance }) => byInstance.get(instance.id) ?? []);
     const before = earlier && trials.length > 0 ? [{ stored: earlier, trials, pricing: earlierPricing }] : [];
-    return { instance, runs: [{ stored, trials: cells.flat(), pricing }, ...before] };
+    return { instance, runs: [{ stored, trials: cells.flat(), pricing, tallies }, ...before] };
   });
 }
 

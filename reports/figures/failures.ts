@@ -1,5 +1,5 @@
-import { stripVTControlCharacters } from "node:util";
 import type { Trial } from "../../records/trial.ts";
+import { linesOf } from "../formats/logs.ts";
 
 // These patterns only pick lines to show. No verdict rests on them.
 
@@ -34,18 +34,19 @@ export function failedTests({ grading, outcome }: Trial, log: string): FailedTes
 function failuresIn(log: string): FailedTest[] {
   const sections = new Map<string, string[]>();
   let lines: string[] | undefined;
-  for (const whole of stripVTControlCharacters(log).split(/\r?\n/)) {
+  for (const whole of linesOf(log)) {
     const line = whole.slice(0, LONGEST_LINE);
-    const [, summarised, message] = SUMMARY.exec(line) ?? [];
-    const name = summarised ?? HEADING.exec(line)?.slice(1).find(Boolean);
+    const summary = SUMMARY.exec(line);
+    const name = summary?.[1] ?? HEADING.exec(line)?.slice(1).find(Boolean);
     if (name && /\w/.test(name.replaceAll("_", ""))) {
       lines = sections.get(name) ?? [];
       sections.set(name, lines);
       // pytest cuts the message to the terminal's width, and then the test's own section has all of it.
+      const message = summary?.[2];
       if (message && !message.endsWith("...")) lines.push(message);
-      if (summarised) lines = undefined;
+      if (summary) lines = undefined;
     } else if (END.test(line)) lines = undefined;
-    else if (/\w/.test(line)) lines?.push(line.trim());
+    else if (lines && /\w/.test(line)) lines.push(line.trim());
   }
   return [...sections].map(([name, said]) => ({ name, error: errorIn(said) }));
 }

@@ -1,6 +1,7 @@
 import { sumBy } from "es-toolkit";
 import { episodeCost, type Pricing } from "../../records/prices.ts";
-import type { StoredRun } from "../../records/read.ts";
+import { readTrajectory, type StoredRun } from "../../records/read.ts";
+import { keyOf, type Trial } from "../../records/trial.ts";
 import { PUBLISHED_NOISE } from "../../stats/power.ts";
 import { instancesNeeded, pricesOf } from "../figures/headroom.ts";
 import {
@@ -8,10 +9,13 @@ import {
   type ActivityKind,
   type Portions,
   portionsOf,
+  type Tally,
+  tallyOf,
   WASTES,
   type WasteKind,
 } from "./episode.ts";
 import { type Payer, payersOf } from "./payers.ts";
+import { episodeOf } from "./rounds.ts";
 
 /** Where a run's money went. */
 export interface Breakdown {
@@ -64,15 +68,23 @@ const COSTLIEST = 3;
 /** The most instances that a run on SWE-bench Verified has. */
 export const AFFORDABLE = 500;
 
-/** It reads every trajectory, one at a time. Null if nothing is known of what was spent. */
-export function breakdownOf(stored: StoredRun, pricing: Pricing): Breakdown | null {
+/** By trial, for a caller that has read some of the trajectories already. */
+export type Tallies = Map<Trial, Tally | null>;
+
+/** It reads the trajectories that are not among `tallies`, one at a time. Null if nothing is known of what was spent. */
+export function breakdownOf(stored: StoredRun, pricing: Pricing, tallies?: Tallies): Breakdown | null {
+  const read = (trial: Trial): Tally | undefined | null => {
+    const trajectory = readTrajectory(stored.dir, keyOf(trial));
+    return trajectory && tallyOf(episodeOf(trajectory, trial));
+  };
   const payers = payersOf(stored, pricing);
   const unit = payers.some(({ cost }) => cost) ? "money" : "tokens";
   const episodes = stored.trials.flatMap((trial) => {
     if (!trial.episode || trial.shared_with) return [];
     const prices = unit === "money" ? pricesOf(trial, stored, pricing) : undefined;
     const amount = unit === "money" ? episodeCost(trial, pricing) : trial.episode.tokens.total;
-    return { trial, amount, prices, portions: portionsOf(stored.dir, trial, prices) };
+    const tally = tallies?.get(trial) ?? read(trial);
+    return { trial, amount, prices, portions: tally && portionsOf(tally, prices) };
   });
   const understood = episodes.flatMap(({ portions }) => portions ?? []);
   const known = episodes.flatMap(({ amount, ...rest }) => (amount ? { ...rest, amount } : []));

@@ -1,11 +1,8 @@
-import { sum, sumBy } from "es-toolkit";
+import { mapValues, sum, sumBy } from "es-toolkit";
 import { type Prices, priceAtMost } from "../../records/prices.ts";
-import { readTrajectory } from "../../records/read.ts";
-import { keyOf, type Trial } from "../../records/trial.ts";
 import type { Tokens } from "../../records/usage.ts";
-import { headroomOf } from "../../trajectories/headroom.ts";
 import { areUnderstood } from "../../trajectories/rounds/activity.ts";
-import { type Round, roundsOf } from "./rounds.ts";
+import type { Episode, Round } from "./rounds.ts";
 import { failures, hugeOutputs, rereads, type Waste } from "./waste.ts";
 
 export const ACTIVITIES = ["searching", "reading", "editing", "testing", "other"] as const;
@@ -21,19 +18,32 @@ export interface Portion {
 
 export type Portions = Readonly<Record<ActivityKind | WasteKind, Portion>>;
 
-/**
- * Splits an episode by what its rounds did. Shares are of its cost at `prices`, or without them of its tokens.
- * Null if it has no trajectory, or one whose tools are unknown here.
- */
-export function portionsOf(runDir: string, trial: Trial, prices: Prices | undefined): Portions | null {
-  const trajectory = readTrajectory(runDir, keyOf(trial));
-  const rounds = trajectory ? roundsOf(trajectory, trial.instance.gold_files) : [];
-  if (!trajectory || rounds.length === 0 || !areUnderstood(rounds)) return null;
+/** All that the breakdown needs of an episode. It holds no text, so that a whole run's fit in memory. */
+export interface Tally extends Readonly<Record<WasteKind, Waste>> {
+  readonly rounds: readonly { readonly kind: ActivityKind; readonly tokens: Tokens }[];
+}
+
+/** Null if its tools are unknown here. */
+export function tallyOf({ trajectory, rounds, headroom }: Episode): Tally | null {
+  if (rounds.length === 0 || !areUnderstood(rounds)) return null;
+  // A pipeline is not one conversation, so it carries no text from round to round.
+  const conversation = trajectory.agent.name === "agentless" ? [] : rounds;
+  return {
+    rounds: rounds.map((round) => ({ kind: activityOf(round), tokens: round.tokens })),
+    slow_start: { rounds: (headroom?.opened_round ?? 1) - 1, tokens: headroom?.cut ?? null },
+    rereads: rereads(conversation),
+    failures: failures(conversation),
+    huge_outputs: hugeOutputs(conversation),
+  };
+}
+
+/** Splits an episode by what its rounds did. Shares are of its cost at `prices`, or without them of its tokens. */
+export function portionsOf({ rounds, ...waste }: Tally, prices: Prices | undefined): Portions {
   const weightOf = (tokens: Tokens): number | null => (prices ? priceAtMost(tokens, prices) : tokens.total);
   const weights = rounds.map(({ tokens }) => weightOf(tokens));
   const whole = weights.every((weight) => weight !== null) && sum(weights);
   const spentOn = (kind: ActivityKind): Portion => {
-    const own = rounds.filter((round) => activityOf(round) === kind);
+    const own = rounds.filter((round) => round.kind === kind);
     return {
       rounds: own.length,
       share: whole ? sumBy(own, ({ tokens }) => weightOf(tokens) ?? 0) / whole : null,
@@ -43,19 +53,13 @@ export function portionsOf(runDir: string, trial: Trial, prices: Prices | undefi
     rounds,
     share: whole && tokens ? (weightOf(tokens) ?? 0) / whole : null,
   });
-  const headroom = trial.episode?.headroom ?? headroomOf(trajectory, trial.instance.gold_files);
-  // A pipeline is not one conversation, so it carries no text from round to round.
-  const conversation = trajectory.agent.name === "agentless" ? [] : rounds;
   return {
     searching: spentOn("searching"),
     reading: spentOn("reading"),
     editing: spentOn("editing"),
     testing: spentOn("testing"),
     other: spentOn("other"),
-    slow_start: wasted({ rounds: (headroom?.opened_round ?? 1) - 1, tokens: headroom?.cut ?? null }),
-    rereads: wasted(rereads(conversation)),
-    failures: wasted(failures(conversation)),
-    huge_outputs: wasted(hugeOutputs(conversation)),
+    ...mapValues(waste, wasted),
   };
 }
 

@@ -1,4 +1,4 @@
-import { sumBy } from "es-toolkit";
+import { memoize, sumBy } from "es-toolkit";
 import { addTokens, NO_TOKENS, type Tokens } from "../../records/usage.ts";
 import type { Round } from "./rounds.ts";
 
@@ -15,10 +15,11 @@ export const HUGE_OUTPUT = 12_000;
 /** Rounds that read only files which they had read and not changed since, and saw next to nothing new in them. */
 export function rereads(rounds: readonly Round[]): Waste {
   const seen = new Map<string, Set<string>>();
+  const linesIn = memoize(linesOf);
   const again = rounds.filter(({ kind, read, changed, created, outputs, step }) => {
     // A sub-agent has not seen what the agent has.
     if (step.extra?.subagent) return false;
-    const lines = read.length > 0 ? linesOf(outputs) : [];
+    const lines = read.length > 0 ? linesIn(outputs.join("\n")) : [];
     const earlier = read.map((path) => seen.get(path));
     const known = lines.filter((line) => earlier.some((each) => each?.has(line))).length;
     const isRepeat = kind === "searching" && earlier.every(Boolean) && known > 0.8 * lines.length;
@@ -35,9 +36,9 @@ export function rereads(rounds: readonly Round[]): Waste {
 }
 
 /** Without their numbers, since one viewer prints them and another does not. */
-function linesOf(outputs: readonly string[]): string[] {
-  return outputs
-    .flatMap((output) => output.split("\n"))
+function linesOf(output: string): string[] {
+  return output
+    .split("\n")
     .map((line) => line.replace(/^\s*\d+[:→\t ]/, "").trim())
     .filter((line) => line.length > 3);
 }
@@ -73,6 +74,7 @@ export function hugeOutputs(rounds: readonly Round[]): Waste {
   const excess = ({ outputs }: Round): number =>
     sumBy(outputs, ({ length }) => Math.max(0, length - HUGE_OUTPUT));
   const shareOfText = (round: Round): number => {
+    if (excess(round) === 0) return 0;
     const { message, tool_calls = [] } = round.step;
     const written = message.length + JSON.stringify(tool_calls).length;
     return excess(round) / (written + sumBy(round.outputs, ({ length }) => length));
@@ -92,7 +94,7 @@ function saved(
   dropped: (round: Round) => number,
 ): Tokens | null {
   if (rounds.some(({ tokens }) => tokens.total === null)) return null;
-  const parts = [...removed].map(({ tokens }) => tokens);
+  const later = { prompt: 0, cached: 0, cache_write: 0 };
   let [carried, previous]: [number, Round | undefined] = [0, undefined];
   for (const round of rounds.filter(({ step }) => !step.extra?.subagent)) {
     const { prompt, cached, cache_write } = round.tokens;
@@ -100,10 +102,14 @@ function saved(
     // A history that has shrunk was condensed, and the earlier text is then gone anyway.
     if (growth < 0) carried = 0;
     const newest: number = previous && growth > 0 ? growth * dropped(previous) : 0;
-    const total: number = carried + newest;
-    const cache = { cached: Math.min(carried, cached ?? 0), cache_write: Math.min(newest, cache_write ?? 0) };
-    if (!removed.has(round)) parts.push({ ...NO_TOKENS, prompt: total, total, ...cache });
-    [carried, previous] = [total, round];
+    if (!removed.has(round)) {
+      later.prompt += carried + newest;
+      later.cached += Math.min(carried, cached ?? 0);
+      later.cache_write += Math.min(newest, cache_write ?? 0);
+    }
+    [carried, previous] = [carried + newest, round];
   }
-  return parts.reduce(addTokens, NO_TOKENS);
+  return [...removed]
+    .map(({ tokens }) => tokens)
+    .reduce(addTokens, { ...NO_TOKENS, ...later, total: later.prompt });
 }

@@ -20,9 +20,10 @@ export const SIZE = { width: 420, height: 220 } as const;
 
 const LEGEND_CHARACTERS = 42;
 const SUBTITLE_LINE = /\S.{0,77}(?=\s|$)|\S{78}/g;
-const INK = "#566070";
+export const INK = "#566070";
+export const FONT = "Inter, system-ui, sans-serif";
 const CONFIG: TopLevelSpec["config"] = {
-  font: "Inter, system-ui, sans-serif",
+  font: FONT,
   view: { stroke: null },
   // Signs and digits are wider than the estimate above.
   padding: { left: 12, top: 5, right: 5, bottom: 5 },
@@ -84,7 +85,7 @@ export function svgOf(spec: TopLevelSpec, caption?: Caption): Promise<string> {
   return view.toSVG().finally(() => view.finalize());
 }
 
-function titleOf({ title, source, marks }: Caption): { text: string; subtitle: string[] } {
+export function titleOf({ title, source, marks }: Caption): { text: string; subtitle: string[] } {
   const subtitle = [source, marks].flatMap((remark) => printable(remark).match(SUBTITLE_LINE) ?? []);
   return { text: printable(title), subtitle };
 }

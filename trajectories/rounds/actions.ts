@@ -1,5 +1,5 @@
 import { posix } from "node:path";
-import { uniq } from "es-toolkit";
+import { compact, uniq } from "es-toolkit";
 import { isTestFile, languageOf, PYTHON } from "../../instances/languages.ts";
 import { shellQuote } from "../../io/shell.ts";
 import type { Step, Trajectory } from "../../records/trajectory.ts";
@@ -54,7 +54,7 @@ function follow({ agent, steps }: Pick<Trajectory, "agent" | "steps">, shell: Sh
       return perform(call, shell);
     });
     const pathsOf = (does: Effect["does"]): string[] =>
-      uniq(effects.flatMap((effect) => (effect.does === does && effect.path) || []));
+      uniq(compact(effects.map((effect) => effect.does === does && effect.path)));
     const kinds = effects.map(kindOf);
     const kind = PRECEDENCE.find((each) => kinds.includes(each)) ?? "other";
     return {

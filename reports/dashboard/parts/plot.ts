@@ -1,5 +1,5 @@
 import { slugOf } from "../../../records/arm.ts";
-import { type Plot, svgOf } from "../../plots/plot.ts";
+import { type Caption, FONT, INK, type Plot, svgOf, titleOf } from "../../plots/plot.ts";
 import { type Html, html, trusted } from "../html.ts";
 
 /** In pixels. A phone shows it at about this size, so its text stays as large as it was set. */
@@ -15,7 +15,22 @@ export async function plotFigure(run: string, { name, caption, spec }: Plot): Pr
     width: WIDTH,
     autosize: { type: "fit-x", contains: "padding" },
   } as typeof spec);
-  const address = `data:image/svg+xml;base64,${Buffer.from(await svgOf(spec, caption)).toString("base64")}`;
+  const address = `data:image/svg+xml;base64,${Buffer.from(captioned(shown, caption)).toString("base64")}`;
   const fileName = `${slugOf(run) || "run"}-${name}.svg`;
   return html`<figure class="card"><figcaption><b>${caption.title}</b> <small>${caption.marks}</small></figcaption>${trusted(shown)}<a download="${fileName}" href="${address}" aria-label="Save SVG: ${fileName}">Save SVG</a></figure>`;
+}
+
+/** The plot under its caption, as a file of its own. To have Vega draw it again would take as long as the first time. */
+function captioned(svg: string, caption: Caption): string {
+  const { text, subtitle } = titleOf(caption);
+  const top = 30 + 12 * subtitle.length;
+  const height = top + Number(/ height="([\d.]+)"/.exec(svg)?.[1]);
+  const remarks = subtitle.map(
+    (line, at) => html`<text x="12" y="${32 + 12 * at}" font-size="10" fill="${INK}">${line}</text>`,
+  );
+  return html`<svg xmlns="http://www.w3.org/2000/svg" width="460" height="${height}" viewBox="0 0 460 ${height}" font-family="${FONT}">
+    <rect width="100%" height="100%" fill="white"/>
+    <text x="12" y="17" font-size="13" font-weight="600">${text}</text>${remarks}
+    <g transform="translate(0 ${top})">${trusted(svg)}</g>
+    </svg>`.markup;
 }

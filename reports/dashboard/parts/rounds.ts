@@ -1,16 +1,9 @@
 import { type Pricing, priceOf, pricesFor } from "../../../records/prices.ts";
-import {
-  type Step,
-  type StepToolCall,
-  type Trajectory,
-  tokensOf,
-  WrappedRound,
-} from "../../../records/trajectory.ts";
+import { type Step, type StepToolCall, tokensOf, WrappedRound } from "../../../records/trajectory.ts";
 import type { Trial } from "../../../records/trial.ts";
 import { addCounts } from "../../../records/usage.ts";
-import { headroomOf } from "../../../trajectories/headroom.ts";
 import { compact, counted, money } from "../../formats/numbers.ts";
-import { type Round, roundsOf } from "../../money/rounds.ts";
+import type { Episode, Round } from "../../money/rounds.ts";
 import { block, fold, LONGEST, shortened } from "../blocks.ts";
 import { type Content, type Html, html } from "../html.ts";
 
@@ -21,12 +14,10 @@ interface Spent {
 
 /** A trajectory's prompts and rounds, and a sentence on when it first opened a gold file. */
 export function roundsView(
-  trajectory: Trajectory,
+  { trajectory, rounds, headroom }: Episode,
   trial: Trial,
   pricing: Pricing,
 ): { gold: Content; steps: Html } {
-  const { gold_files } = trial.instance;
-  const rounds = roundsOf(trajectory, gold_files);
   let total: Spent = { tokens: 0, cost: 0 };
   const totals = rounds.map((round) => {
     total = {
@@ -35,7 +26,6 @@ export function roundsView(
     };
     return total;
   });
-  const headroom = trial.episode?.headroom ?? headroomOf(trajectory, gold_files);
   const firstGold = (headroom?.opened_round ?? 0) - 1;
   const [mark, file] = headroom?.stand_in
     ? ["first file that it edits", "a file that it edits"]
@@ -91,7 +81,7 @@ function costOf({ step }: Round, { arm, episode }: Trial, pricing: Pricing): num
 }
 
 function wrappingOf({ extra }: Step): WrappedRound {
-  return WrappedRound.safeParse(extra).data ?? {};
+  return (extra && WrappedRound.safeParse(extra).data) ?? {};
 }
 
 function gistOf({ step, commands }: Round): string {

@@ -1,5 +1,6 @@
-import { stripVTControlCharacters } from "node:util";
+import { uniq } from "es-toolkit";
 import { END_MARKER, START_MARKER } from "../../../instances/datasets/eval-script.ts";
+import { linesOf } from "../../formats/logs.ts";
 import { counted } from "../../formats/numbers.ts";
 import { block, fold, LONGEST } from "../blocks.ts";
 import { type Html, html } from "../html.ts";
@@ -17,12 +18,10 @@ export function testLog(log: string): Html {
   const [start, end] = [log.indexOf(START_MARKER), log.lastIndexOf(END_MARKER)];
   const from = start < 0 ? 0 : log.indexOf("\n", start) + 1;
   const to = end > from ? log.lastIndexOf("\n", end) + 1 : log.length;
-  const lines = stripVTControlCharacters(log.slice(from, to))
-    .split(/\r?\n/)
-    .filter((line) => line.trim());
-  const earlier = [...new Set(lines.slice(0, -LAST_LINES))];
+  const lines = linesOf(log.slice(from, to)).filter((line) => line.trim());
+  const earlier = uniq(lines.slice(0, -LAST_LINES).filter((line) => TOTALS.test(line) || FAILURE.test(line)));
   const totals = earlier.filter((line) => TOTALS.test(line)).slice(-LAST_LINES);
-  const failures = earlier.filter((line) => FAILURE.test(line) && !TOTALS.test(line));
+  const failures = earlier.filter((line) => !TOTALS.test(line));
   const excerpt = [
     ...totals,
     ...failures.slice(0, MOST_FAILURES),

@@ -1,12 +1,17 @@
+import { existsSync, readFileSync } from "node:fs";
+import { join } from "node:path";
 import { tryJson } from "../../../io/read/json.ts";
 import { armNotes, retrieves } from "../../../records/arm.ts";
 import { type Pricing, trialCost } from "../../../records/prices.ts";
-import { type Artifact, readArtifact } from "../../../records/read.ts";
+import { ARTIFACTS, trialDir } from "../../../records/read.ts";
 import { Trajectory } from "../../../records/trajectory.ts";
 import { flagsOf, keyOf, netTokens, type Trial } from "../../../records/trial.ts";
 import { type FailedTest, failedTests } from "../../figures/failures.ts";
 import { compact, counted, money } from "../../formats/numbers.ts";
 import { ownFolders, type PathHider, withoutFolders } from "../../formats/paths.ts";
+import type { Tallies } from "../../money/breakdown.ts";
+import { tallyOf } from "../../money/episode.ts";
+import { episodeOf } from "../../money/rounds.ts";
 import { block, fold, LONGEST, shortened } from "../blocks.ts";
 import { type Html, html } from "../html.ts";
 import { tags } from "../page.ts";
@@ -16,41 +21,42 @@ import { testLog } from "./test-log.ts";
 const MOST_FAILED = 12;
 
 /** All that is stored of one trial: its verdict, its list, its patch, its test log and its trajectory. */
-export async function trialPanel(
+export function trialPanel(
   runDir: string,
   trial: Trial,
   hide: PathHider = (value) => value,
   pricing: Pricing = {},
-): Promise<Html> {
+  tallies?: Tallies,
+): Html {
   const folders = ownFolders(runDir);
-  const read = async (name: Artifact): Promise<string | undefined> => {
-    const bytes = await readArtifact(runDir, keyOf(trial), name);
-    return bytes ? withoutFolders(bytes.toString(), folders) : undefined;
-  };
-  const [trajectory, patch, log] = await Promise.all([
-    read("trajectory.json"),
-    read("patch.diff"),
-    read("test_output.txt"),
-  ]);
+  // Synchronous on purpose: it takes less CPU time, and keeps one page's text in memory and not several.
+  const folder = trialDir(runDir, keyOf(trial));
+  const stored = ARTIFACTS.map((name) => join(folder, name)).map((path) =>
+    existsSync(path) ? readFileSync(path, "utf8") : undefined,
+  );
+  const [trajectory, patch, log] = stored.map((text) => text && withoutFolders(text, folders));
   const { retrieval, instance, grading } = trial;
   const files = retrieval?.files.map(
     (path) =>
       html`<li><code>${hide(path)}</code>${instance.gold_files.includes(path) && html` <span class="tag better">gold</span>`}</li>`,
   );
-  const tallies = Object.entries(grading?.tests ?? {}).map(
+  const tests = Object.entries(grading?.tests ?? {}).map(
     ([name, { passed, failed }]) => `${name.toUpperCase()}: ${passed} of ${passed + failed} passed`,
   );
-  const episode = trajectory === undefined ? null : tryJson(Trajectory, trajectory);
+  const parsed = trajectory === undefined ? null : tryJson(Trajectory, trajectory);
+  const episode = parsed && episodeOf(parsed, trial);
+  // The breakdown would otherwise read it again. It must see the paths that are hidden here.
+  if (episode && trajectory === stored[0]) tallies?.set(trial, tallyOf(episode));
   const rounds = episode && roundsView(episode, trial, pricing);
   const failed = failedTests(trial, log ?? "");
   return html`<div class="card">
-      <div class="facts">${facts(hide(trial), trialCost(trial, pricing))}${rounds?.gold && html`<p>${rounds.gold}</p>`}</div>
+      <div class="facts">${facts(trial, trialCost(trial, pricing), hide)}${rounds?.gold && html`<p>${rounds.gold}</p>`}</div>
       ${failed.length > 0 && failures(failed)}
       ${!!files?.length && fold("files", retrieval?.tools ? "Files that its calls returned" : "Listed files", html`<ol>${files}</ol>`, true)}
       ${hasEmptyList(trial) && html`<p class="said quiet">${retrieval?.tools ? "The retriever's tools returned no file." : "The retriever returned an empty list."}</p>`}
       ${retrieval?.context && fold("context", "Injected context", block(withoutFolders(retrieval.context, folders)))}
       ${patch !== undefined && fold("patch", patch ? "Patch" : "Patch: empty", diff(patch), patch !== "")}
-      ${log !== undefined && fold("log", ["Test log", ...tallies].join(" · "), testLog(log))}
+      ${log !== undefined && fold("log", ["Test log", ...tests].join(" · "), testLog(log))}
     </div>
     ${trajectory !== undefined && html`<div class="card steps">${rounds?.steps ?? html`<p class="facts quiet">Its trajectory.json is damaged.</p>`}</div>`}`;
 }
@@ -65,7 +71,7 @@ export function outcomeOf({ outcome, episode, source }: Trial): string {
   return outcome ?? (episode ? (source === "imported" ? "no verdict" : "no verdict yet") : "retrieval only");
 }
 
-function facts(trial: Trial, cost: number | null): Html {
+function facts(trial: Trial, cost: number | null, hide: PathHider): Html {
   const { outcome, reason, episode, error, source, arm, shared_with } = trial;
   const tokens = netTokens(trial);
   const spent = [
@@ -73,12 +79,12 @@ function facts(trial: Trial, cost: number | null): Html {
     tokens !== null && `${compact(tokens)} net tokens`,
     !!cost && money(cost),
     episode?.stop_reason && `stopped: ${episode.stop_reason}`,
-    shared_with && `the same episode as ${shared_with}, whose prompt was the same`,
+    shared_with && `the same episode as ${hide(shared_with)}, whose prompt was the same`,
   ];
   return html`<span class="tag ${outcome === "resolved" ? "better" : outcome && "worse"}">${outcomeOf(trial)}${reason && `: ${reason}`}</span>
-    ${tags([...armNotes(arm), ...(source === "live" ? [] : [source]), ...flagsOf(trial)])}
+    ${tags([...armNotes(hide(arm)), ...(source === "live" ? [] : [source]), ...hide(flagsOf(trial))])}
     <span class="quiet">${spent.filter(Boolean).join(" · ")}</span>
-    ${error && block(`${error.stage}: ${error.message}`)}`;
+    ${error && block(`${error.stage}: ${hide(error.message)}`)}`;
 }
 
 function failures(failed: readonly FailedTest[]): Html {

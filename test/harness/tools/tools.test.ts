@@ -62,7 +62,7 @@ test("calls are counted, and the report compares the arm as assigned", async () 
   });
   expect(comparisons[0]).toMatchObject({ n: 2, only_arm: 1, gold_listed: { resolve_rate: null } });
   expect(renderSummary(run)).toMatch(/used.*50%/s);
-  expect(JSON.stringify(await trialPanel(run.dir, trialOf(run, "tool")))).toMatch(
+  expect(JSON.stringify(trialPanel(run.dir, trialOf(run, "tool")))).toMatch(
     /retriever: error.*retriever: gold file/,
   );
 });
