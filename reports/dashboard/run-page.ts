@@ -108,7 +108,7 @@ export function runPage({ stored, regressions, runs, inFront, addressOf, ...part
     html`<li><a href="../${INDEX}#runs">All ${counted(runs.length, "run")}</a></li>`;
   const bar = html`<nav aria-label="Sections">${sections.map(({ id, link }) => html`<a href="#${id}">${link}</a>`)}</nav>
     <details class="runs" ${runs.length < 2 && "hidden"}><summary aria-label="Run: ${stored.name}">${stored.name}</summary><ul class="card">${links}${all}</ul></details>`;
-  const body = html`<div class="title"><h1>Run ${breakable(stored.name)}</h1> <span class="quiet">${parts.setup} ${stored.run.kind === "imported" ? "Stored" : "Begun"} on ${dateOf(stored)}.</span></div>
+  const body = html`<div class="title"><h1>Results of ${breakable(stored.name)}</h1> <span class="quiet">${parts.setup} ${stored.run.kind === "imported" ? "Stored" : "Begun"} on ${dateOf(stored)}. An arm is one setup under test.</span></div>
     ${regressions.length > 0 && html`<div class="notice worse" id="regressed"><p>This run has regressed from the one before.</p><ul>${regressions}</ul></div>`}
     ${parts.warnings}
     ${sections.map(({ id, title, body }) => html`<section id="${id}">${title && html`<h2>${title}</h2>`}${body}</section>`)}`;

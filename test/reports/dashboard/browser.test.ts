@@ -247,7 +247,7 @@ describe.skipIf(!executablePath && !process.env.CI)("the dashboard in Chromium",
     expect(await page.locator('#trends [aria-label="regression"]').count()).toBe(2);
     await page.click(".runs summary");
     await page.locator(".runs").getByRole("link", { name: "monday 2026-01-01" }).click();
-    await page.getByRole("heading", { name: "Run monday" }).waitFor();
+    await page.getByRole("heading", { name: "Results of monday" }).waitFor();
   });
 
   it("saves a plot as a well-formed SVG that names its run and its marks", async () => {
