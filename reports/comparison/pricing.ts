@@ -35,7 +35,7 @@ export function pricingFor(stored: StoredRun, given: Pricing): RunPricing {
     replaced_bill: bills.length > 0 ? sum(bills) : null,
     warnings: [
       keepsBill &&
-        "The prices are not used, because the run has a bill and does not count its tokens by kind.",
+        "The prices are not used, because the run states its costs and does not count its tokens by kind.",
       beyond.length > 0 &&
         `The prices do not apply to ${listSome(beyond)}: they need prompt, cached and completion tokens, and a price for each model.`,
     ].filter((warning) => typeof warning === "string"),

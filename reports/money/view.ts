@@ -2,7 +2,7 @@ import { sumBy, uniq } from "es-toolkit";
 import { type Block, type Column, section, table, text } from "../formats/document.ts";
 import { compact, counted, money, UNKNOWN, wholePercent } from "../formats/numbers.ts";
 import type { Report } from "../report.ts";
-import { BASES } from "../views/answer/answer.ts";
+import { describeBases } from "../views/answer/answer.ts";
 import { AFFORDABLE, type Breakdown, type Line } from "./breakdown.ts";
 import type { WasteKind } from "./episode.ts";
 import type { Payer } from "./payers.ts";
@@ -41,8 +41,9 @@ export function breakdownView(report: Report): BreakdownView | null {
     ["share", ({ share }) => shareCell(share)],
   ];
   const names = wasteNames(report);
-  const bases = report.cost_bases.map((basis) => BASES[basis]).join(" and ");
-  const spent = inMoney ? `${money(total)} ${bases}` : `${compact(total)} tokens, whose price is unknown,`;
+  const spent = inMoney
+    ? `${money(total)} ${describeBases(report)}`
+    : `${compact(total)} tokens, whose price is unknown,`;
   const which =
     known < episodes
       ? `the ${known} of ${episodes} episodes that say what they spent`

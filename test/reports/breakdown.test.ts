@@ -80,7 +80,7 @@ it("one's own logs, with no data set, get the breakdown unasked, and it ends in 
     share: report.arms[0].headroom.tokens_cut,
   });
   expect(renderReports([report]).replace(/\s+/g, " ")).toMatch(
-    /Where the money went \$0\.50 as billed went on 2 episodes.*a__b-1.*a file that it edited.*Worth trying: --arm lexical/,
+    /Where the money went \$0\.50 as reported went on 2 episodes.*a__b-1.*a file that it edited.*Worth trying: --arm lexical/,
   );
 });
 

@@ -1,5 +1,4 @@
 import { sumBy } from "es-toolkit";
-import type { Basis } from "../../../records/prices.ts";
 import { DECISIONS, type Decision } from "../../../stats/decision.ts";
 import { type Analysis, type ArmRow, besideComparisons } from "../../comparison/analysis.ts";
 import { distinct } from "../../comparison/withheld.ts";
@@ -112,13 +111,19 @@ function rangeNotes({ arms, baseline, comparisons, redone }: Analysis): string[]
   ].filter((note) => typeof note === "string");
 }
 
-export const BASES: Readonly<Record<Basis, string>> = {
-  billed: "as billed",
-  list: "at list prices",
-  given: "at the prices given",
-};
+/** An imported cost is often an agent's own estimate, which no server billed. */
+function billed({ kind }: Analysis): string {
+  return kind === "imported" ? "reported" : "billed";
+}
 
-function spendingNotes({ arms, cost_bases, replaced_bill }: Analysis): string[] {
+/** Where the amounts come from, such as "as billed and at list prices". */
+export function describeBases(analysis: Analysis): string {
+  const words = { billed: `as ${billed(analysis)}`, list: "at list prices", given: "at the prices given" };
+  return analysis.cost_bases.map((basis) => words[basis]).join(" and ");
+}
+
+function spendingNotes(analysis: Analysis): string[] {
+  const { arms, replaced_bill } = analysis;
   const costs = arms.flatMap(({ cost }) => cost ?? []);
   const abandoned = sumBy(arms, ({ abandoned_tokens }) => abandoned_tokens);
   if (costs.length === 0)
@@ -127,8 +132,8 @@ function spendingNotes({ arms, cost_bases, replaced_bill }: Analysis): string[] 
   const lost = sumBy(costs, (cost) => cost.abandoned);
   const parts = [
     known < trials ? `The ${known} of ${trials} trials with a known cost came to` : "The run cost",
-    ` ${money(sumBy(costs, ({ total }) => total))} ${cost_bases.map((basis) => BASES[basis]).join(" and ")}`,
-    replaced_bill !== null && `, in place of the ${money(replaced_bill)} that was billed`,
+    ` ${money(sumBy(costs, ({ total }) => total))} ${describeBases(analysis)}`,
+    replaced_bill !== null && `, in place of the ${money(replaced_bill)} that was ${billed(analysis)}`,
     lost > 0 && `, of which ${money(lost)} went on abandoned attempts`,
   ];
   return [`${parts.filter(Boolean).join("")}.`];

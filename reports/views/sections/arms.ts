@@ -13,7 +13,7 @@ import {
   UNKNOWN,
   wholePercent,
 } from "../../formats/numbers.ts";
-import { BASES } from "../answer/answer.ts";
+import { describeBases } from "../answer/answer.ts";
 import { ARM, resolvedCell } from "./overview.ts";
 
 // Each arm by itself.
@@ -124,11 +124,12 @@ export const COSTS: Column<ArmFigures>[] = [
   ["known for", ({ cost, ended }) => (cost && cost.known < ended ? `${cost.known} of ${ended}` : UNKNOWN)],
 ];
 
-export function costs({ arms, prices, retriever_prices, cost_bases }: Analysis): Block[] {
+export function costs(analysis: Analysis): Block[] {
+  const { arms, prices, retriever_prices } = analysis;
   const inWords = ({ prompt, completion, cached, cache_write }: Prices): string =>
     `${prompt} for prompts, ${completion} for completions${cache_write === undefined ? " and" : `, ${cache_write} for cache writes and`} ${cached} for cached tokens`;
   const source = [
-    `Costs are ${cost_bases.map((basis) => BASES[basis]).join(" and ")}.`,
+    `Costs are ${describeBases(analysis)}.`,
     prices && `Prices per million tokens are ${inWords(prices)}.`,
     retriever_prices && `The retriever's model costs ${inWords(retriever_prices)}.`,
     arms.some(({ shared }) => shared > 0) && 'A shared episode counts "in all" only for the arm that ran it.',
