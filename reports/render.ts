@@ -22,7 +22,7 @@ export interface RenderOptions {
   readonly money?: boolean;
 }
 
-const WRITERS = { table: toTerminal, md: toMarkdown, latex: toLatex };
+const WRITERS = { table: toTerminal, md: toMarkdown, latex: toLatex, csv: tablesAsCsv };
 
 /** One report in full, or several as the agent-by-retriever table. */
 export function renderReports(
@@ -36,16 +36,13 @@ export function renderReports(
     const part = hidePaths(reports).flatMap((report) => onePart(report, table));
     if (format === "csv" && !part.some(({ kind }) => kind === "table"))
       throw new InputError(`"${table}" is text, so it cannot be CSV. Give --format md or latex.`);
-    return format === "csv" ? tablesAsCsv(part) : WRITERS[format](part);
+    return WRITERS[format](part);
   }
   if (format === "json") {
     const runs = paper ? reports.map(withPaper) : reports;
     return `${JSON.stringify(several ? { runs } : runs[0], null, 2)}\n`;
   }
-  if (money) {
-    const documents = hidePaths(reports).flatMap(moneyReport);
-    return format === "csv" ? tablesAsCsv(documents) : WRITERS[format](documents);
-  }
+  if (money) return WRITERS[format](hidePaths(reports).flatMap(moneyReport));
   if (format === "csv") {
     const besidePaper = (report: Report): object[] =>
       paperRows(report).map((row) => ({ ...runColumns(report), ...row }));

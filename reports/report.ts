@@ -46,10 +46,7 @@ export function buildReport(stored: StoredRun, options: ReportOptions = {}): Rep
     ...analysis,
     arms: analysis.arms.map((figures) => {
       const arm = armCalled(arms, figures.arm);
-      return {
-        ...figures,
-        headroom: arm ? headroomOfArm(arm, stored, pricing) : null,
-      };
+      return { ...figures, headroom: arm ? headroomOfArm(arm, stored, pricing) : null };
     }),
     threshold:
       baseline && stored.run.kind === "agent"
@@ -78,16 +75,12 @@ function slicesOf(stored: StoredRun, by: Slice["by"], options: AnalysisOptions):
     .map(([value, trials]) => {
       const { arms, comparisons } = analyse({ ...stored, trials, plan }, options);
       // Among a dozen slices some would look significant by chance, so none gets a verdict.
-      return {
-        by,
-        value,
-        arms,
-        comparisons: comparisons.map((comparison) => ({
-          ...comparison,
-          decision: null,
-          obstacle: null,
-          verdict: null,
-        })),
-      };
+      const undecided = comparisons.map((each) => ({
+        ...each,
+        decision: null,
+        obstacle: null,
+        verdict: null,
+      }));
+      return { by, value, arms, comparisons: undecided };
     });
 }

@@ -39,8 +39,6 @@ export interface Verdict {
   readonly margins: Margins;
   /** Set if either arm did not take effect. Nothing is then concluded. */
   readonly no_effect: { readonly arm: string; readonly reason: string } | null;
-  /** Then the resolve rates say nothing, and the cheaper arm may only have given up sooner. */
-  readonly nothing_resolved: boolean;
 }
 
 /** A false finding in resolve rate or in cost makes a false decision, so the two share the error rate. */
@@ -64,13 +62,14 @@ export function compareArms(run: RunTrials, options: CompareOptions = {}): Verdi
       cost: rules.get(matchup.arm.identity.label)?.margin ?? DEFAULT_MARGINS.cost,
     };
     const no_effect = noEffectOf(matchup.arm, run) ?? noEffectOf(matchup.baseline, run);
-    const nothing_resolved = resolve_rate.effect?.arm_mean === 0 && resolve_rate.effect.baseline_mean === 0;
+    // Then the resolve rates say nothing, and the cheaper arm may only have given up sooner.
+    const nothingResolved = resolve_rate.effect?.arm_mean === 0 && resolve_rate.effect.baseline_mean === 0;
     const unless = (weighed: Weighed): Weighed =>
       no_effect ? { ...weighed, conclusion: null, withheld: true } : weighed;
     return {
       matchup,
       decision:
-        no_effect || nothing_resolved
+        no_effect || nothingResolved
           ? "withheld"
           : decide(standingsOf(resolve_rate, margins.rate), standingsOf(cost, margins.cost)),
       resolve_rate: unless(resolve_rate),
@@ -79,7 +78,6 @@ export function compareArms(run: RunTrials, options: CompareOptions = {}): Verdi
       cost_in: cost === money ? "money" : "net_tokens",
       margins,
       no_effect,
-      nothing_resolved,
     };
   });
 }

@@ -3,7 +3,7 @@ import { plannedTrials } from "../records/read.ts";
 import type { Plan } from "../records/run.ts";
 import { rulesInForce } from "../records/stopping.ts";
 import type { Trial } from "../records/trial.ts";
-import { type ArmTrials, armsOf, groupBy, isAttempted } from "./arms.ts";
+import { type ArmTrials, armCalled, armsOf, groupBy, isAttempted } from "./arms.ts";
 
 /** As much of a run as a comparison needs. */
 export interface RunTrials {
@@ -73,7 +73,7 @@ export function samplingOf(run: RunTrials): Sampling {
 /** Each of a run's other arms against its baseline. */
 export function matchupsOf(run: RunTrials, baselineLabel: string): Matchup[] {
   const arms = armsOf(run);
-  const baseline = arms.find(({ identity }) => identity.label === baselineLabel);
+  const baseline = armCalled(arms, baselineLabel);
   if (!baseline) return [];
   const sampling = samplingOf(run);
   return arms.filter((arm) => arm !== baseline).map((arm) => matchupOf(arm, baseline, sampling));

@@ -6,10 +6,15 @@ import { type ArmTrials, armCalled, armsOf, type Measure, pairsOf } from "../../
 import { noEffectOf } from "../../stats/compare.ts";
 import { standingOf } from "../../stats/decision.ts";
 import type { Doubt } from "../../stats/doubts.ts";
-import type { Pair } from "../../stats/effects.ts";
 import { evidenceOf, MOST_IN_DOUBT } from "../../stats/evidence.ts";
 import { type Matchup, matchupOf, samplingOf } from "../../stats/matchup.ts";
-import { moneyMetric, NET_TOKENS, RESOLVED, ROUNDS } from "../../stats/metrics.ts";
+import {
+  moneyMetric,
+  NET_TOKENS,
+  RESOLVED,
+  ROUNDS,
+  type Metric as TrialMetric,
+} from "../../stats/metrics.ts";
 import { type Evidence, type Finding, type TestedEffect, weigh } from "../../stats/weigh.ts";
 import { notesOf, precisionPairs } from "../figures/arms.ts";
 import { MEASURES } from "../figures/measures.ts";
@@ -170,52 +175,40 @@ function questionsOf(matchup: Matchup, { kind, setup }: Run, pricing: Pricing): 
   const arm = now.identity.label;
   const has = (measure: Measure, ...sides: ArmTrials[]): boolean =>
     sides.some(({ trials }) => trials.some((trial) => measure(trial) !== null));
-  const rate = (metric: Metric, pairs: Pair[]): Question => ({
-    arm,
-    metric,
-    scale: "difference",
-    pairs,
-    expected: false,
-  });
-  const lists = [
-    rate("precision", precisionPairs(now, earlier)),
-    // Precision leaves out empty lists, so alone it would pass a retriever that has stopped answering.
-    rate("recall", has(MEASURES.precision, now, earlier) ? pairsOf(now, earlier, MEASURES.recall) : []),
+  const ofLists = { arm, scale: "difference", expected: false } as const;
+  // Precision leaves out empty lists, so alone it would pass a retriever that has stopped answering.
+  const recalls = pairsOf(now, earlier, MEASURES.recall);
+  const lists: Question[] = [
+    { ...ofLists, metric: "precision", pairs: precisionPairs(now, earlier) },
+    { ...ofLists, metric: "recall", pairs: has(MEASURES.precision, now, earlier) ? recalls : [] },
   ];
   if (kind === "retrieval") {
-    const asked = pairsOf(now, earlier, MEASURES.recall).length;
     const own = (metric: Metric, measure: Measure): Question => {
       const pairs = pairsOf(now, earlier, measure);
-      const extremes = pairs.length < (1 - MOST_IN_DOUBT) * asked ? "unbounded" : undefined;
-      return {
-        arm,
-        metric,
-        scale: "ratio",
-        pairs,
-        extremes,
-        expected: !!extremes && earlier.trials.some(measure),
-      };
+      const extremes = pairs.length < (1 - MOST_IN_DOUBT) * recalls.length ? "unbounded" : undefined;
+      const expected = !!extremes && earlier.trials.some(measure);
+      return { arm, metric, scale: "ratio", pairs, extremes, expected };
     };
     const money: Measure = (trial) => retrievalCost(trial, pricing);
     return [own("net_tokens", MEASURES.retrieverTokens), own("money", money), ...lists];
   }
   const money = moneyMetric(pricing);
+  const ask = (metric: Metric, of: TrialMetric, expected: boolean): Question => ({
+    arm,
+    metric,
+    ...evidenceOf(matchup, of),
+    expected,
+  });
   return [
-    { arm, metric: "resolve_rate", ...evidenceOf(matchup, RESOLVED), expected: false },
-    {
-      arm,
-      metric: "net_tokens",
-      ...evidenceOf(matchup, NET_TOKENS),
-      expected: !!setup?.model || has(NET_TOKENS.measure, now, earlier),
-    },
+    ask("resolve_rate", RESOLVED, false),
+    ask("net_tokens", NET_TOKENS, !!setup?.model || has(NET_TOKENS.measure, now, earlier)),
     // Few servers say what they charge, so money is expected only where the earlier run had it.
-    { arm, metric: "money", ...evidenceOf(matchup, money), expected: has(money.measure, earlier) },
-    {
-      arm,
-      metric: "rounds",
-      ...evidenceOf(matchup, ROUNDS),
-      expected: [now, earlier].some(({ trials }) => trials.some(ROUNDS.measure)),
-    },
+    ask("money", money, has(money.measure, earlier)),
+    ask(
+      "rounds",
+      ROUNDS,
+      [now, earlier].some(({ trials }) => trials.some(ROUNDS.measure)),
+    ),
     ...lists,
   ];
 }

@@ -10,8 +10,7 @@ import {
   type StopReason,
   wasRefusedAtOnce,
 } from "../../records/trial.ts";
-import type { ArmTrials, Measure } from "../../stats/arms.ts";
-import { instanceMeans, pairsOf } from "../../stats/arms.ts";
+import { type ArmTrials, instanceMeans, type Measure, pairsOf } from "../../stats/arms.ts";
 import { ALPHA, signFlip } from "../../stats/significance.ts";
 import { MEASURES, moneyAt } from "../figures/measures.ts";
 import { counted, listSome, percent, wholePercent } from "../formats/numbers.ts";
@@ -25,14 +24,11 @@ export function incompleteness(stored: StoredRun): string | null {
   const errors = stored.trials.filter(
     (trial) => trial.outcome === "error" && stored.run.kind !== "imported",
   ).length;
+  const damaged = stored.damaged.map(({ path }) => relative(dirname(stored.dir), path));
   const parts = [
     errors > 0 && `${counted(errors, "trial")} ended in an error`,
     unfinished > errors && `${counted(unfinished - errors, "trial")} pending`,
-    stored.damaged.length > 0 &&
-      `${counted(stored.damaged.length, "trial file")} damaged (${listSome(
-        stored.damaged.map(({ path }) => relative(dirname(stored.dir), path)),
-        1,
-      )})`,
+    damaged.length > 0 && `${counted(damaged.length, "trial file")} damaged (${listSome(damaged, 1)})`,
   ].filter(Boolean);
   const halted = Object.keys(stored.plan?.halted ?? {});
   const remedy = halted.length

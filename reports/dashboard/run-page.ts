@@ -5,7 +5,7 @@ import { BREAKDOWN_TITLE, breakdownView } from "../money/view.ts";
 import type { Coloured } from "../plots/plot.ts";
 import type { Report } from "../report.ts";
 import { hasAnswer, partsOf, RETRIEVAL_PARTS } from "../views/full.ts";
-import { armNotes, header } from "../views/sections/overview.ts";
+import { armNotes, describeRun } from "../views/sections/overview.ts";
 import { INDEX } from "./folder.ts";
 import { type Html, html } from "./html.ts";
 import { breakable, dateOf, documentHtml, page } from "./page.ts";
@@ -40,9 +40,7 @@ export async function reportParts(report: Report, coloured: Coloured): Promise<R
     parts.delete(name ?? "");
   const warnings = documentHtml([{ kind: "list", items: report.warnings }]);
   return {
-    setup: header(report)
-      .flatMap((block) => (block.kind === "text" ? block.text : []))
-      .join(" "),
+    setup: describeRun(report),
     warnings: report.warnings.length > 0 ? html`<div class="notice">${warnings}</div>` : null,
     answer: hasAnswer(report) ? answer : null,
     money: moneySection(report),

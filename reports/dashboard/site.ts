@@ -8,12 +8,11 @@ import { type AnalysisOptions, checkBaseline } from "../comparison/analysis.ts";
 import { pricingFor } from "../comparison/pricing.ts";
 import { seriesOf, type TrendStep, trendsOf } from "../figures/trends.ts";
 import { type PathHider, pathHider } from "../formats/paths.ts";
-import type { Tallies } from "../money/breakdown.ts";
 import type { Coloured } from "../plots/plot.ts";
 import { buildReport } from "../report.ts";
 import { INDEX, openSiteFolder, PAGES, type SiteFolder } from "./folder.ts";
 import type { Html } from "./html.ts";
-import { type InstancePage, instancePage, sourcesOf } from "./instance-page.ts";
+import { type InstancePage, instancePage, type RunTrials, sourcesOf } from "./instance-page.ts";
 import { changesSince, type Filter, filtersOf } from "./parts/filters.ts";
 import { gridRows, instanceGrid } from "./parts/grid.ts";
 import { type ReportParts, reportParts, runPage } from "./run-page.ts";
@@ -74,8 +73,8 @@ async function writeRun(site: Site, shown: StoredRun, stored: StoredRun, inFront
 
   const earlier = step?.earlier && site.runs.get(step.earlier);
   const back = `../../${pathOf(shown.name)}.html`;
-  const tallies: Tallies = new Map();
-  await pLimit(8).map(trialsByInstance(stored, earlier, changes, tallies, site), async (trials) => {
+  const own = { stored, pricing, tallies: new Map() };
+  await pLimit(8).map(trialsByInstance(own, earlier, changes, site), async (trials) => {
     const page = { ...trials, baseline, back };
     const path = `${pathOf(shown.name)}/${page.instance.id}.html`;
     // As bytes, the pages that wait for the disk are no work for the garbage collector.
@@ -87,7 +86,10 @@ async function writeRun(site: Site, shown: StoredRun, stored: StoredRun, inFront
   const colours = arms.map(({ identity }) => [identity.label, site.coloured.indexOf(identity.label)]);
   await folder.update(partsPath, [stored, options, colours], async () =>
     JSON.stringify(
-      await reportParts(hide(buildReport(stored, { ...options, money: true, tallies })), site.coloured),
+      await reportParts(
+        hide(buildReport(stored, { ...options, money: true, tallies: own.tallies })),
+        site.coloured,
+      ),
     ),
   );
   const parts: ReportParts = JSON.parse(await folder.read(partsPath));
@@ -120,23 +122,20 @@ async function writeRun(site: Site, shown: StoredRun, stored: StoredRun, inFront
 
 /** Each instance's trials, and those of the earlier run for the arms that have changed on it. */
 function trialsByInstance(
-  stored: StoredRun,
+  own: Omit<RunTrials, "trials">,
   earlier: StoredRun | null | undefined,
   changes: readonly Filter[],
-  tallies: Tallies,
   { hide, options }: Site,
 ): Pick<InstancePage, "instance" | "runs">[] {
   const earlierArms = earlier ? armsOf(earlier) : [];
-  const [pricing = {}, earlierPricing = {}] = [stored, earlier].map((run) =>
-    run ? pricingFor(run, options).pricing : {},
-  );
-  return gridRows(armsOf(stored)).map(({ instance, cells }) => {
+  const pricing = earlier ? pricingFor(earlier, options).pricing : {};
+  return gridRows(armsOf(own.stored)).map(({ instance, cells }) => {
     const changed = changes.filter(({ ids }) => ids.has(instance.id)).map(({ arm }) => arm);
     const trials = earlierArms
       .filter(({ identity }) => changed.includes(hide(identity.label)))
       .flatMap(({ byInstance }) => byInstance.get(instance.id) ?? []);
-    const before = earlier && trials.length > 0 ? [{ stored: earlier, trials, pricing: earlierPricing }] : [];
-    return { instance, runs: [{ stored, trials: cells.flat(), pricing, tallies }, ...before] };
+    const before = earlier && trials.length > 0 ? [{ stored: earlier, trials, pricing }] : [];
+    return { instance, runs: [{ ...own, trials: cells.flat() }, ...before] };
   });
 }
 

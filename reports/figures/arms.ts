@@ -1,7 +1,6 @@
 import { sum } from "es-toolkit";
 import { armNotes } from "../../records/arm.ts";
-import type { ArmTrials } from "../../stats/arms.ts";
-import { pairsOf } from "../../stats/arms.ts";
+import { type ArmTrials, pairsOf } from "../../stats/arms.ts";
 import type { Pair } from "../../stats/effects.ts";
 import { MEASURES } from "./measures.ts";
 

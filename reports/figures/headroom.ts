@@ -39,6 +39,10 @@ export interface Headroom {
   readonly instances_needed: { readonly all: number; readonly half: number } | null;
 }
 
+/** The most instances that a run on SWE-bench Verified has. */
+export const AFFORDABLE = 500;
+/** With fewer, there is no advice on whether an experiment is worth paying for. */
+export const FEWEST_EPISODES = 20;
 const FEWEST_RERUNS = 20;
 const ROUNDS_SHOWN = 30;
 
@@ -89,10 +93,7 @@ export function headroomOfArm(arm: ArmTrials, run: StoredRun, pricing: Pricing):
     break_even_tokens: roundsLeft ? sumBy(metered, ({ cut }) => cut.total ?? 0) / roundsLeft : null,
     noise,
     instances_needed: saving
-      ? {
-          all: instancesNeeded(saving, noise.deviation),
-          half: instancesNeeded(saving / 2, noise.deviation),
-        }
+      ? { all: instancesNeeded(saving, noise.deviation), half: instancesNeeded(saving / 2, noise.deviation) }
       : null,
   };
 }
@@ -138,9 +139,7 @@ function noiseOf({ byInstance }: ArmTrials): Headroom["noise"] {
 /** Fewer than this never give a verdict that can be trusted, however large the saving. */
 const FEWEST_INSTANCES = 20;
 
-export function instancesNeeded(saving: number, deviation: number): number {
-  return Math.max(
-    FEWEST_INSTANCES,
-    instancesToDetect({ scale: "ratio", deviation, repeats: 1 }, -saving, ALPHA),
-  );
+export function instancesNeeded(saving: number, deviation = PUBLISHED_NOISE.deviation): number {
+  const noise = { scale: "ratio", deviation, repeats: 1 } as const;
+  return Math.max(FEWEST_INSTANCES, instancesToDetect(noise, -saving, ALPHA));
 }

@@ -6,13 +6,13 @@ import { moneyMetric, NET_TOKENS, ROUNDS } from "../../stats/metrics.ts";
 
 /** What arms are compared in. A trial that waits for its verdict has no rounds or tokens to compare. */
 export const MEASURES = {
-  resolved: graded((trial) => Number(isResolved(trial))),
-  unresolved: graded((trial) => Number(!isResolved(trial))),
+  resolved: (trial) => (isGraded(trial) ? Number(isResolved(trial)) : null),
+  unresolved: (trial) => (isGraded(trial) ? Number(!isResolved(trial)) : null),
   rounds: ROUNDS.measure,
-  tokens: ended((trial) => trial.episode?.tokens.total || null),
+  tokens: (trial) => (hasEnded(trial) && trial.episode?.tokens.total) || null,
   netTokens: NET_TOKENS.measure,
   retrieverTokens: (trial) => trial.retrieval?.tokens.total ?? null,
-  firstPrompt: ended((trial) => trial.episode?.first_prompt_tokens ?? null),
+  firstPrompt: (trial) => (hasEnded(trial) ? (trial.episode?.first_prompt_tokens ?? null) : null),
   precision: (trial) => scoreOf(trial)?.precision ?? null,
   recall: (trial) => scoreOf(trial)?.recall ?? null,
 } satisfies Record<string, Measure>;
@@ -23,14 +23,6 @@ export function moneyAt(pricing: Pricing): Measure {
 
 export function isResolved(trial: Trial): boolean {
   return trial.outcome === "resolved";
-}
-
-function graded(measure: Measure): Measure {
-  return (trial) => (isGraded(trial) ? measure(trial) : null);
-}
-
-function ended(measure: Measure): Measure {
-  return (trial) => (hasEnded(trial) ? measure(trial) : null);
 }
 
 function scoreOf({ retrieval, instance }: Trial): FileScore | null {

@@ -38,6 +38,15 @@ export function table<Row>(
   ];
 }
 
+export const ARM: Column<{ readonly arm: string }> = ["arm", (row) => row.arm];
+
+export function armTable<Row extends { readonly arm: string }>(
+  rows: readonly Row[],
+  figures: readonly Column<Row>[],
+): Block[] {
+  return table(rows, [ARM], figures);
+}
+
 /** A heading, its body and any remarks on it, or nothing if the body is empty. */
 export function section(heading: string, body: Document, ...remarks: (string | false)[]): Block[] {
   if (body.length === 0) return [];

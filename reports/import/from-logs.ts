@@ -1,6 +1,6 @@
 import { mkdir, writeFile } from "node:fs/promises";
 import { join, resolve, sep } from "node:path";
-import { uniq } from "es-toolkit";
+import { pick, uniq } from "es-toolkit";
 import type { Instance } from "../../instances/instance.ts";
 import { parsePatch } from "../../instances/patch.ts";
 import { InputError, messageOf } from "../../io/errors.ts";
@@ -22,10 +22,10 @@ import { factsFor, type Incoming, trialOf } from "./trial.ts";
 import { openVerdicts, type VerdictsOf } from "./verdicts.ts";
 
 const MOST_NOTICES = 20;
+const KEPT = ["instanceId", "rounds", "tokens", "resolved", "rewards", "doubt"] as const;
 
 /** What stays in memory of an episode. Its steps and its patch are in `folder`. */
-interface Summary
-  extends Pick<Episode, "instanceId" | "rounds" | "tokens" | "resolved" | "rewards" | "doubt"> {
+interface Summary extends Pick<Episode, (typeof KEPT)[number]> {
   file: string;
   readonly agent: string;
   readonly model?: string;
@@ -184,7 +184,7 @@ const STOPS: readonly (readonly [RegExp, StopReason])[] = [
 ];
 
 function summaryOf(episode: Episode, instance: Instance | undefined, folder: string): Summary {
-  const { instanceId, rounds, tokens, resolved, rewards, doubt, file, agent, steps, models, patch } = episode;
+  const { instanceId, rounds, agent, steps, models, patch } = episode;
   const patched = (): string[] => parsePatch(episode.goldPatch ?? "").flatMap(({ oldPath }) => oldPath ?? []);
   const goldFiles = instance
     ? factsFor(instanceId ?? "", instance).gold_files
@@ -201,13 +201,7 @@ function summaryOf(episode: Episode, instance: Instance | undefined, folder: str
   };
   const task = prompt ? sha256(prompt) : folder;
   return {
-    instanceId,
-    rounds,
-    tokens,
-    resolved,
-    rewards,
-    doubt,
-    file,
+    ...pick(episode, [...KEPT, "file"]),
     agent: agent.name,
     // A gateway puts its own prefix before a model's name.
     model: agent.model_name?.replace(/^.*\//, ""),

@@ -2,8 +2,7 @@ import { sumBy } from "es-toolkit";
 import { episodeCost, type Pricing } from "../../records/prices.ts";
 import { readTrajectory, type StoredRun } from "../../records/read.ts";
 import { keyOf, type Trial } from "../../records/trial.ts";
-import { PUBLISHED_NOISE } from "../../stats/power.ts";
-import { instancesNeeded, pricesOf } from "../figures/headroom.ts";
+import { AFFORDABLE, instancesNeeded, pricesOf } from "../figures/headroom.ts";
 import {
   ACTIVITIES,
   type ActivityKind,
@@ -65,8 +64,6 @@ export interface Suggestion {
 }
 
 const COSTLIEST = 3;
-/** The most instances that a run on SWE-bench Verified has. */
-export const AFFORDABLE = 500;
 
 /** By trial, for a caller that has read some of the trajectories already. */
 export type Tallies = Map<Trial, Tally | null>;
@@ -155,12 +152,7 @@ function suggest(
   );
   const suggestions = waste.flatMap(({ kind, share }) =>
     share && !tried.has(remedies[kind])
-      ? {
-          arm: remedies[kind],
-          waste: kind,
-          share,
-          instances: instancesNeeded(share, PUBLISHED_NOISE.deviation),
-        }
+      ? { arm: remedies[kind], waste: kind, share, instances: instancesNeeded(share) }
       : [],
   );
   return suggestions.find(({ instances }) => instances <= AFFORDABLE) ?? null;

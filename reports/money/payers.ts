@@ -1,4 +1,4 @@
-import { sumBy } from "es-toolkit";
+import { mapValues, pick, sumBy } from "es-toolkit";
 import { episodeCost, type Pricing, priceOf, retrievalCost } from "../../records/prices.ts";
 import type { StoredRun } from "../../records/read.ts";
 import type { Trial } from "../../records/trial.ts";
@@ -70,18 +70,10 @@ function chargesOf(trial: Trial, { run }: StoredRun, pricing: Pricing): Charge[]
     const parts = others.map(([by, tokens]) =>
       charge(by, tokens, whole.cost === null ? null : priceOf(tokens)),
     );
-    const less = (field: "tokens" | "prompt" | "cached" | "cost"): number | null =>
-      whole[field] === null ? null : Math.max(0, whole[field] - sumBy(parts, (part) => part[field] ?? 0));
-    charges.push(
-      {
-        ...whole,
-        tokens: less("tokens"),
-        prompt: less("prompt"),
-        cached: less("cached"),
-        cost: less("cost"),
-      },
-      ...parts,
+    const own = mapValues(pick(whole, ["tokens", "prompt", "cached", "cost"]), (all, field) =>
+      all === null ? null : Math.max(0, all - sumBy(parts, (part) => part[field] ?? 0)),
     );
+    charges.push({ ...whole, ...own }, ...parts);
   }
   if (retrieval?.tokens.total && !retrieval.shared) {
     const by = { agent: arm.retriever, model: arm.models.find(({ role }) => role === "chat")?.name ?? null };

@@ -1,16 +1,20 @@
 import { sumBy, uniq } from "es-toolkit";
+import { AFFORDABLE, FEWEST_EPISODES } from "../figures/headroom.ts";
 import { type Block, type Column, section, table, text } from "../formats/document.ts";
 import { compact, counted, money, UNKNOWN, wholePercent } from "../formats/numbers.ts";
 import type { Report } from "../report.ts";
 import { describeBases } from "../views/answer/answer.ts";
-import { AFFORDABLE, type Breakdown, type Line } from "./breakdown.ts";
+import type { Breakdown, Line } from "./breakdown.ts";
 import type { WasteKind } from "./episode.ts";
 import type { Payer } from "./payers.ts";
 import { HUGE_OUTPUT } from "./waste.ts";
 
 export const BREAKDOWN_TITLE = "Where the money went";
 const MOST_PAYERS = 6;
-const FEWEST_EPISODES = 20;
+const AGENT_AND_MODEL: Column<Payer>[] = [
+  ["agent", ({ agent }) => agent],
+  ["model", ({ model }) => model ?? UNKNOWN],
+];
 
 /** The pieces of the one screen, which the dashboard lays out in its own way. */
 export interface BreakdownView {
@@ -57,12 +61,7 @@ export function breakdownView(report: Report): BreakdownView | null {
     tables: [
       ...table(
         fewest(payers),
-        [
-          [payers.some(({ model }) => model) ? "agent" : "arm", ({ agent }) => agent],
-          ...(payers.some(({ model }) => model)
-            ? [["model", ({ model }: Payer) => model ?? UNKNOWN] as const]
-            : []),
-        ],
+        payers.some(({ model }) => model) ? AGENT_AND_MODEL : [["arm", ({ agent }) => agent]],
         [
           ["episodes", (payer) => payer.episodes.toLocaleString("en-US")],
           ["tokens", ({ tokens }) => compact(tokens)],

@@ -1,7 +1,7 @@
 import type { Setup } from "../../records/run.ts";
 import type { ArmFigures } from "../figures/figures.ts";
-import { counted } from "../formats/numbers.ts";
 import type { Report } from "../report.ts";
+import { describeInstances } from "../views/sections/overview.ts";
 import { REPORTED, REPORTED_SETUP as THEIRS } from "./reported.ts";
 
 /** How this run's setup differs from the paper's, a sentence each. */
@@ -15,7 +15,7 @@ export function differencesFromPaper(report: Report): string[] {
       ? setupDifferences(setup)
       : [kind === "imported" ? "Setup: unknown, since the results were imported." : "Agent: none was run."]),
     (dataset !== "verified" || instances !== THEIRS.instances) &&
-      `Instances: ${counted(instances, "instance")}${dataset ? ` of ${dataset}` : ""}; theirs are all ${THEIRS.instances} of Verified.`,
+      `Instances: ${describeInstances(report)}; theirs are all ${THEIRS.instances} of Verified.`,
     repeats > 1 && `Repeats: ${repeats}; they report one run.`,
     absent.length > 0 && `Arms: this run has no ${absent.join(", ")}.`,
     ...arms.flatMap(armDifferences),

@@ -8,24 +8,14 @@ import { verdicts, warnings } from "../views/sections/verdicts.ts";
 import { differencesFromPaper } from "./differences.ts";
 import { REPORTED, REPORTED_COUNTS } from "./reported.ts";
 
-type Figure = number | null;
+type OfLists = "f05" | "f05_median" | "precision" | "answered" | "recall" | "f05_high" | "turns";
+type OfAgent = "resolve_rate" | "resolved_rounds" | "resolved_tokens" | "unresolved_rounds";
 
 /** A row of Tables 2 and 3, from the paper or from this run. */
-export interface PaperRow {
+interface PaperRow extends Readonly<Record<OfLists | OfAgent, number | null>> {
   readonly arm: string;
   readonly source: "paper" | "ours";
   readonly notes: readonly string[];
-  readonly f05: Figure;
-  readonly f05_median: Figure;
-  readonly precision: Figure;
-  readonly answered: Figure;
-  readonly recall: Figure;
-  readonly f05_high: Figure;
-  readonly turns: Figure;
-  readonly resolve_rate: Figure;
-  readonly resolved_rounds: Figure;
-  readonly resolved_tokens: Figure;
-  readonly unresolved_rounds: Figure;
 }
 
 export function paperTables(report: Report): Document {

@@ -1,6 +1,6 @@
 import type { TopLevelSpec } from "vega-lite";
 import type { Report } from "../report.ts";
-import { describeRun, GREY, legendLabel, type Plot } from "./plot.ts";
+import { GREY, legendLabel, type Plot, sourceOf } from "./plot.ts";
 
 const MEASURES = {
   resolve_rate: "resolve rate, in points",
@@ -22,7 +22,7 @@ export function changePlots(report: Report): Plot[] {
     });
     const caption = {
       title: `Change from ${report.baseline} in ${MEASURES[measure]}`,
-      source: describeRun(report),
+      source: sourceOf(report),
       marks: "Bars are 95% intervals.",
     };
     return values.length > 0 ? { name: `change-${measure}`, caption, spec: specOf(values) } : [];

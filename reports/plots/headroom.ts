@@ -2,10 +2,10 @@ import type { TopLevelSpec } from "vega-lite";
 import { percent } from "../formats/numbers.ts";
 import type { Report } from "../report.ts";
 import { type HeadroomRow, headroomRows } from "../views/sections/headroom.ts";
-import { type Coloured, colourChannel, describeRun, GREY, legendLabel, type Plot, SIZE } from "./plot.ts";
+import { type Coloured, colourChannel, GREY, legendLabel, type Plot, SIZE, sourceOf } from "./plot.ts";
 
 export function headroomPlots(report: Report, coloured: Coloured): Plot[] {
-  const [rows, source] = [headroomRows(report), describeRun(report)];
+  const [rows, source] = [headroomRows(report), sourceOf(report)];
   const metered = rows.filter(({ tokens_cut }) => tokens_cut !== null);
   const colourOf = (some: readonly HeadroomRow[]): Colour => colourChannel(some, coloured, report.baseline);
   const plots: Plot[] = [];

@@ -3,7 +3,7 @@ import * as vega from "vega";
 import { compile, type TopLevelSpec } from "vega-lite";
 import { printable } from "../../io/read/text.ts";
 import type { Report } from "../report.ts";
-import { header } from "../views/sections/overview.ts";
+import { describeRun } from "../views/sections/overview.ts";
 
 // With no canvas, Vega takes each letter for 0.8 of the font's size, which cuts labels short and leaves wide margins.
 const { textMetrics } = vega as unknown as {
@@ -90,10 +90,8 @@ export function titleOf({ title, source, marks }: Caption): { text: string; subt
   return { text: printable(title), subtitle };
 }
 
-export function describeRun(report: Report): string {
-  return header(report)
-    .flatMap((block) => ("text" in block ? block.text : []))
-    .join(". ");
+export function sourceOf(report: Report): string {
+  return `Run ${report.run}. ${describeRun(report)}`;
 }
 
 /** The arms of a whole site that get a colour of their own, so that each keeps it in every plot. */

@@ -2,32 +2,33 @@ import type { TopLevelSpec } from "vega-lite";
 import { hundredths, range } from "../formats/numbers.ts";
 import type { Report } from "../report.ts";
 import { type BreakEven, ratioAt } from "../threshold/break-even.ts";
+import { METRIC_NAMES } from "../views/gate.ts";
 import { pointsOf } from "../views/sections/threshold.ts";
 import {
   type Caption,
   type Coloured,
   colourChannel,
-  describeRun,
   GREY,
   legendLabel,
   type Plot,
   SIZE,
+  sourceOf,
 } from "./plot.ts";
 
-const MEASURES = { net_tokens: "net tokens", money: "money", rounds: "rounds" } as const;
-type Plotted = keyof typeof MEASURES;
+const PLOTTED = ["net_tokens", "money", "rounds"] as const;
+type Plotted = (typeof PLOTTED)[number];
 
 /** Precision against each measure of cost that some arm has. */
 export function thresholdPlots(report: Report, coloured: Coloured): Plot[] {
   const { threshold } = report;
   if (!threshold) return [];
-  return (Object.keys(MEASURES) as Plotted[])
-    .filter((measure) => pointsOf(report).some((point) => point[measure]))
-    .map((measure) => ({
+  return PLOTTED.filter((measure) => pointsOf(report).some(({ against }) => against[measure])).map(
+    (measure) => ({
       name: `precision-${measure}`,
       caption: captionOf(report, measure, threshold[measure]),
       spec: specOf(report, measure, threshold[measure], coloured),
-    }));
+    }),
+  );
 }
 
 function captionOf(report: Report, measure: Plotted, { line, identified }: BreakEven): Caption {
@@ -37,8 +38,8 @@ function captionOf(report: Report, measure: Plotted, { line, identified }: Break
     identified && "The band is the 95% interval of the precision at which it crosses zero.",
   ];
   return {
-    title: `Change in ${MEASURES[measure]} from ${report.baseline}`,
-    source: describeRun(report),
+    title: `Change in ${METRIC_NAMES[measure]} from ${report.baseline}`,
+    source: sourceOf(report),
     marks: marks.filter(Boolean).join(" "),
   };
 }
@@ -57,21 +58,14 @@ const x = (field: string): Position => ({ field, type: "quantitative", ...X });
 const y = (field: string): Position => ({ field, type: "quantitative", ...Y });
 
 function specOf(report: Report, measure: Plotted, breakEven: BreakEven, coloured: Coloured): TopLevelSpec {
-  const values = pointsOf(report).flatMap(({ precision, retrieval, [measure]: effect, ...point }) => {
+  const values = pointsOf(report).flatMap(({ precision, retrieval, against, ...point }) => {
+    const effect = against[measure];
     if (!effect) return [];
     const [low, high] = (effect.interval ?? [effect.estimate, effect.estimate]).map((ratio) => ratio - 1);
     const [left, right] = retrieval.precision_interval ?? [precision, precision];
     const named = { arm: point.retriever === "dial" ? "dial" : point.arm, notes: point.notes };
-    return {
-      ...named,
-      series: legendLabel(named),
-      precision,
-      left,
-      right,
-      change: effect.estimate - 1,
-      low,
-      high,
-    };
+    const change = effect.estimate - 1;
+    return { ...named, series: legendLabel(named), precision, left, right, change, low, high };
   });
   const color = colourChannel(values, coloured, "dial");
   const { line } = breakEven;

@@ -1,7 +1,7 @@
 import { uniq } from "es-toolkit";
 import { printable } from "../../io/read/text.ts";
 import type { TrialKey } from "../../records/trial.ts";
-import { type Block, list, section, table, text } from "../formats/document.ts";
+import { armTable, type Block, list, section, table, text } from "../formats/document.ts";
 import { compact, counted, listSome, money, UNKNOWN } from "../formats/numbers.ts";
 import { toTerminal } from "../formats/terminal.ts";
 import type { RunState } from "./state.ts";
@@ -23,17 +23,13 @@ export function showState({ run, complete, arms, running, spent, errors }: RunSt
       spent.tokens > 0 &&
         `It has spent ${compact(spent.tokens)} tokens${spent.cost === null ? "" : `, or ${money(spent.cost)}`}.`,
     ),
-    ...table(
-      arms,
-      [["arm", ({ arm }) => arm]],
-      [
-        ["resolved", ({ resolved }) => String(resolved)],
-        ["unresolved", ({ unresolved }) => String(unresolved)],
-        ["errors", ({ errors }) => some(errors)],
-        ["to grade", ({ to_grade }) => some(to_grade)],
-        ["to run", ({ pending, to_grade }) => some(pending - to_grade)],
-      ],
-    ),
+    ...armTable(arms, [
+      ["resolved", ({ resolved }) => String(resolved)],
+      ["unresolved", ({ unresolved }) => String(unresolved)],
+      ["errors", ({ errors }) => some(errors)],
+      ["to grade", ({ to_grade }) => some(to_grade)],
+      ["to run", ({ pending, to_grade }) => some(pending - to_grade)],
+    ]),
     ...list(arms.flatMap(({ arm, halted }) => (halted ? [`${arm} was stopped, since ${halted}.`] : []))),
     ...section(
       "Running",

@@ -14,8 +14,6 @@ import { type BreakEven, breakEven } from "./break-even.ts";
 
 /** The dial's episodes, regrouped as two arms. Each episode is there once, however many arms share it. */
 export interface HintArms {
-  /** The labels of the dial arms. */
-  readonly arms: readonly string[];
   readonly dials: readonly ArmTrials[];
   readonly right: ArmTrials;
   readonly wrong: ArmTrials;
@@ -32,6 +30,7 @@ export const HINT_MEASURES = ["net_tokens", "money", "rounds", "resolve_rate"] a
 export type HintMeasure = (typeof HINT_MEASURES)[number];
 
 export interface Hints extends Readonly<Record<HintMeasure, HintEffect | null>> {
+  /** The labels of the dial arms. */
   readonly arms: readonly string[];
 }
 
@@ -52,12 +51,7 @@ export function hintArms(dials: readonly ArmTrials[]): HintArms | null {
       first.identity,
       some.filter(({ instance }) => both.has(instance.id)),
     );
-  return {
-    arms: dials.map(({ identity }) => identity.label),
-    dials,
-    right: asArm(right),
-    wrong: asArm(wrong),
-  };
+  return { dials, right: asArm(right), wrong: asArm(wrong) };
 }
 
 export function hintMetrics(pricing: Pricing): Record<HintMeasure, Metric> {
@@ -71,7 +65,7 @@ export function hintSampling({ dials }: HintArms, baseline: ArmTrials, sampling:
 }
 
 export function hintEffects(hints: HintArms, baseline: ArmTrials, pricing: Pricing, ofRun: Sampling): Hints {
-  const { arms, right, wrong } = hints;
+  const { dials, right, wrong } = hints;
   const sampling = hintSampling(hints, baseline, ofRun);
   const matchups = [right, wrong].map((arm) => matchupOf(arm, baseline, sampling));
   const effects = mapValues(hintMetrics(pricing), (metric): HintEffect | null => {
@@ -79,13 +73,10 @@ export function hintEffects(hints: HintArms, baseline: ArmTrials, pricing: Prici
       ({ effect }) => effect && pick(effect, ["n", "scale", "estimate", "interval"]),
     );
     if (!ifRight || !ifWrong) return null;
-    return {
-      right: ifRight,
-      wrong: ifWrong,
-      break_even: breakEven([wrong, right], baseline, metric, sampling),
-    };
+    const break_even = breakEven([wrong, right], baseline, metric, sampling);
+    return { right: ifRight, wrong: ifWrong, break_even };
   });
-  return { arms, ...effects };
+  return { arms: dials.map(({ identity }) => identity.label), ...effects };
 }
 
 function episodeOf({ instance, repeat, shared_with, arm }: Trial): string {

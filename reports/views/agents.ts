@@ -1,11 +1,20 @@
 import { besideComparisons } from "../comparison/analysis.ts";
 import type { ArmFigures } from "../figures/figures.ts";
-import { type Block, type Column, type Document, list, section, table, text } from "../formats/document.ts";
+import {
+  ARM,
+  type Block,
+  type Column,
+  type Document,
+  list,
+  section,
+  table,
+  text,
+} from "../formats/document.ts";
 import { changeWithInterval, compact, counted, percent, score, wholePercent } from "../formats/numbers.ts";
 import type { Report } from "../report.ts";
 import { answerOf } from "./answer/answer.ts";
 import { COSTS, countsCell } from "./sections/arms.ts";
-import { ARM, armNotes, describeSetup } from "./sections/overview.ts";
+import { armNotes, describeSetup } from "./sections/overview.ts";
 import { inPlainWords } from "./sections/verdicts.ts";
 
 /** Several runs side by side. Every figure comes from one run, so different setups are never pooled. */

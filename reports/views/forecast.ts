@@ -1,9 +1,9 @@
-import { type Document, list, table, text } from "../formats/document.ts";
+import { ARM, type Document, list, table, text } from "../formats/document.ts";
 import { changeWithInterval, counted } from "../formats/numbers.ts";
 import type { EffectForecast } from "../threshold/forecast.ts";
 import { HINT_MEASURES } from "../threshold/hints.ts";
 import { METRIC_NAMES } from "./gate.ts";
-import { ARM, describeSetup } from "./sections/overview.ts";
+import { describeSetup } from "./sections/overview.ts";
 import { warnings } from "./sections/verdicts.ts";
 
 const SOURCES = { live: "live", replay: "replayed", imported: "imported" };

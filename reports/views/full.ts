@@ -27,7 +27,7 @@ import {
 } from "./sections/comparisons.ts";
 import { headroom } from "./sections/headroom.ts";
 import { methods } from "./sections/methods.ts";
-import { armNotes, header, overview } from "./sections/overview.ts";
+import { armNotes, describeRun, header, overview } from "./sections/overview.ts";
 import { threshold } from "./sections/threshold.ts";
 import { toolUse } from "./sections/tool-use.ts";
 import { doubts, verdicts, warnings } from "./sections/verdicts.ts";
@@ -133,7 +133,7 @@ export function onePart(report: Report, name: string, parts = partsOf(report)): 
 /** A table that leaves its report takes along what must be known about the run and its arms, such as that one is a replay. */
 function context(report: Report, name: string): Block[] {
   return text(
-    ...header(report).flatMap((block) => (block.kind === "text" ? block.text : [])),
+    describeRun(report),
     // The answer has the arms' notes itself.
     ...(name === "answer" ? [] : armNotes(report.arms)),
     !report.complete && "The run is not complete.",

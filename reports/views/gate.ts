@@ -1,6 +1,6 @@
 import { groupBy } from "../../stats/arms.ts";
 import type { Check, Gate, Metric } from "../comparison/gate.ts";
-import { type Document, list, table, text } from "../formats/document.ts";
+import { ARM, type Document, list, table, text } from "../formats/document.ts";
 import {
   changeWithInterval,
   compact,
@@ -13,7 +13,7 @@ import {
   score,
   tenths,
 } from "../formats/numbers.ts";
-import { ARM, describeSetup } from "./sections/overview.ts";
+import { describeSetup } from "./sections/overview.ts";
 
 export const METRIC_NAMES: Readonly<Record<Metric, string>> = {
   resolve_rate: "resolve rate",

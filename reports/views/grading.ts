@@ -1,4 +1,5 @@
 import { UnresolvedReason } from "../../records/trial.ts";
+import { groupBy } from "../../stats/arms.ts";
 import { type Column, type Document, list, section, table } from "../formats/document.ts";
 
 /** What `bench grade` knows of one model on one instance. */
@@ -15,9 +16,7 @@ const NAMED_PER_FLAG = 5;
 
 /** A line for each model, then the flags and the faults. */
 export function gradingDocument(rows: readonly GradedPatch[]): Document {
-  const models = [...new Set(rows.map((row) => row.model))].map((model) =>
-    rows.filter((row) => row.model === model),
-  );
+  const models = [...groupBy(rows, ({ model }) => model).values()];
   const flags = [...new Set(rows.flatMap((row) => row.flags))].sort();
   const nameOf = (row: GradedPatch): string =>
     models.length > 1 ? `${row.model}/${row.instance_id}` : row.instance_id;

@@ -100,11 +100,7 @@ export function changesSince(arms: readonly ArmTrials[], earlier: StoredRun): Fi
     const verdicts = changesOf(own, before, CONTRASTS.verdict);
     const tokens = changesOf(own, before, CONTRASTS.tokens).sort(([, a], [, b]) => b - a);
     return [
-      {
-        key: `lost-since:${arm}`,
-        title: `Lost by ${arm} since ${since}`,
-        ids: falls(verdicts),
-      },
+      { key: `lost-since:${arm}`, title: `Lost by ${arm} since ${since}`, ids: falls(verdicts) },
       { key: `gained-since:${arm}`, title: `Gained by ${arm} since ${since}`, ids: rises(verdicts) },
       {
         key: `gold-lost-since:${arm}`,

@@ -41,10 +41,8 @@ async function datasetFor(
     request.dataset === undefined && (read.kind === "table" || read.total === named.length);
   if (canDoWithout && (read.kind === "table" || read.total !== VERIFIED_SIZE)) return undefined;
   const dataset = await request.loadDataset(request.dataset ?? "verified");
-  const strangers = difference(
-    named,
-    dataset.instances.map(({ task }) => task.instance_id),
-  );
+  const ids = dataset.instances.map(({ task }) => task.instance_id);
+  const strangers = difference(named, ids);
   if (strangers.length === 0) return dataset;
   if (canDoWithout) return undefined;
   throw new InputError(

@@ -1,8 +1,7 @@
-import { uniq } from "es-toolkit";
+import { difference, uniq } from "es-toolkit";
 import { z } from "zod";
 import { InputError } from "../../../io/errors.ts";
 import { parseRow, type Row } from "../../../io/read/rows.ts";
-import type { UnresolvedReason } from "../../../records/trial.ts";
 import { UNKNOWN_TOKENS } from "../../../records/usage.ts";
 import { Id, type ImportedRow } from "./table.ts";
 
@@ -59,21 +58,12 @@ export function listsIn(row: Row, path: string): Lists {
       );
   }
   const verdicts = new Map<string, Verdict[]>();
-  function add(
-    ids: readonly string[],
-    resolved: boolean | null,
-    reason: UnresolvedReason | null = null,
-  ): void {
+  const add = (ids: readonly string[], resolved: boolean | null, reason: Verdict["reason"] = null): void => {
     for (const id of ids) verdicts.set(id, [...(verdicts.get(id) ?? []), { resolved, reason }]);
-  }
+  };
   const unlisted = (ids: readonly string[]): string[] => uniq(ids).filter((id) => !verdicts.has(id));
-  const empty = new Set(file.empty_patch_ids);
   add(resolved, true);
-  add(
-    unresolved.filter((id) => !empty.has(id)),
-    false,
-    "tests_failed",
-  );
+  add(difference(unresolved, file.empty_patch_ids), false, "tests_failed");
   add(file.empty_patch_ids, false, "empty_patch");
   add(unlisted(file.no_generation), false);
   // These were never graded, and the cause may have been the patch or the machine.

@@ -1,9 +1,8 @@
 import type { TestedEffect } from "../../../stats/weigh.ts";
 import type { Analysis, ArmRow } from "../../comparison/analysis.ts";
 import type { Comparison } from "../../comparison/compare.ts";
-import { type Column, type Table, table } from "../../formats/document.ts";
+import { armTable, type Column, type Table } from "../../formats/document.ts";
 import { compact, hundredths, money, roughChange, UNKNOWN, wholePercent } from "../../formats/numbers.ts";
-import { ARM } from "../sections/overview.ts";
 
 /** Below this many instances, a count such as 5/8 says more than its percentage. */
 const FEWEST_FOR_PERCENT = 100;
@@ -29,20 +28,13 @@ export function answerTable(
       cost_in === "money" ? money(amount) : compact(amount) + (inMoney ? " tokens" : ""),
     own: ({ cost, net_tokens }) => (inMoney ? money(cost?.per_trial) : compact(net_tokens)),
   };
-  const [block] = table(
-    rows,
-    [ARM],
-    [
-      ["precision", ({ retrieval }) => hundredths(retrieval?.precision)],
-      ["reached\nthe model", ({ uptake }) => least(uptake.map(({ reached }) => reached))],
-      [
-        "used",
-        ({ uptake, tool_use }) => least([tool_use?.called ?? null, ...uptake.map(({ used }) => used)]),
-      ],
-      ...columnsOf(rates, comparisons, "fixed", "change\nin points"),
-      ...columnsOf(costs, comparisons, `${inMoney ? "cost" : "tokens"}\nper task`, "change"),
-    ],
-  );
+  const [block] = armTable(rows, [
+    ["precision", ({ retrieval }) => hundredths(retrieval?.precision)],
+    ["reached\nthe model", ({ uptake }) => least(uptake.map(({ reached }) => reached))],
+    ["used", ({ uptake, tool_use }) => least([tool_use?.called ?? null, ...uptake.map(({ used }) => used)])],
+    ...columnsOf(rates, comparisons, "fixed", "change\nin points"),
+    ...columnsOf(costs, comparisons, `${inMoney ? "cost" : "tokens"}\nper task`, "change"),
+  ]);
   return block?.kind === "table" ? block : null;
 }
 

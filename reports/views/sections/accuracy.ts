@@ -1,9 +1,8 @@
 import { groupBy } from "../../../stats/arms.ts";
 import { type Accuracy, WITHOUT_DOCS } from "../../figures/accuracy.ts";
-import { type Block, type Column, section, table } from "../../formats/document.ts";
+import { ARM, armTable, type Block, type Column, section, table } from "../../formats/document.ts";
 import { changeWithInterval, pValue, range, score } from "../../formats/numbers.ts";
 import type { Report } from "../../report.ts";
-import { ARM } from "./overview.ts";
 
 export function accuracy(report: Report): Block[] {
   const rows = [...groupBy(report.accuracy, ({ arm }) => arm)].map(([arm, own]) => ({ arm, own }));
@@ -19,7 +18,7 @@ export function accuracy(report: Report): Block[] {
   return section(
     "Accuracy of the lists",
     [["hit@1", "Acc@1"], ["Acc@3", "Acc@5", "Acc@10"], ...(hasDocs ? [withoutDocs] : [])].flatMap(
-      (measures) => table(rows, [ARM], measures.map(column)),
+      (measures) => armTable(rows, measures.map(column)),
     ),
     "hit@1 is how often the first file is gold, and Acc@k how often all the gold files are among the first k." +
       (hasDocs
@@ -29,12 +28,8 @@ export function accuracy(report: Report): Block[] {
 }
 
 export function accuracyChanges({ accuracy, baseline }: Report): Block[] {
-  const rows = [
-    ...groupBy(
-      accuracy.filter(({ change }) => change),
-      ({ arm }) => arm,
-    ).values(),
-  ].flat();
+  const changed = accuracy.filter(({ change }) => change);
+  const rows = [...groupBy(changed, ({ arm }) => arm).values()].flat();
   return section(
     `Accuracy against ${baseline}`,
     table(

@@ -1,7 +1,7 @@
 import type { Prices } from "../../../records/prices.ts";
 import type { Analysis } from "../../comparison/analysis.ts";
 import type { ArmFigures, Counts } from "../../figures/figures.ts";
-import { type Block, type Column, list, section, table } from "../../formats/document.ts";
+import { ARM, armTable, type Block, type Column, list, section, table } from "../../formats/document.ts";
 import {
   compact,
   hundredths,
@@ -13,8 +13,9 @@ import {
   UNKNOWN,
   wholePercent,
 } from "../../formats/numbers.ts";
+import { ACTIVITIES } from "../../money/episode.ts";
 import { describeBases } from "../answer/answer.ts";
-import { ARM, resolvedCell } from "./overview.ts";
+import { resolvedCell } from "./overview.ts";
 
 // Each arm by itself.
 
@@ -22,20 +23,16 @@ export function retrievalQuality({ arms }: Analysis): Block[] {
   const listing = arms.flatMap(({ arm, retrieval }) => (retrieval?.answered ? { arm, ...retrieval } : []));
   return section(
     "Retrieval, against the gold files",
-    table(
-      listing,
-      [ARM],
-      [
-        ["answered", (row) => wholePercent(row.answered)],
-        ["precision", (row) => score(row.precision)],
-        ["95% interval", (row) => range(row.precision_interval, score) || UNKNOWN],
-        ["recall", (row) => score(row.recall)],
-        ["F0.5", (row) => score(row.f05)],
-        ["hit@1", (row) => percent(row.hit_at_1)],
-        ["turns", (row) => tenths(row.turns)],
-        ["index\nseconds", (row) => tenths(row.index_seconds)],
-      ],
-    ),
+    armTable(listing, [
+      ["answered", (row) => wholePercent(row.answered)],
+      ["precision", (row) => score(row.precision)],
+      ["95% interval", (row) => range(row.precision_interval, score) || UNKNOWN],
+      ["recall", (row) => score(row.recall)],
+      ["F0.5", (row) => score(row.f05)],
+      ["hit@1", (row) => percent(row.hit_at_1)],
+      ["turns", (row) => tenths(row.turns)],
+      ["index\nseconds", (row) => tenths(row.index_seconds)],
+    ]),
   );
 }
 
@@ -43,14 +40,10 @@ export function retrievalQuality({ arms }: Analysis): Block[] {
 export function retrievalEffort({ arms, kind }: Analysis): Block[] {
   return section(
     "Tokens and seconds per list",
-    table(
-      kind === "retrieval" ? arms : [],
-      [ARM],
-      [
-        ["chat tokens", (row) => compact(row.retrieval?.tokens || null)],
-        ["seconds", (row) => hundredths(row.seconds.retriever)],
-      ],
-    ),
+    armTable(kind === "retrieval" ? arms : [], [
+      ["chat tokens", (row) => compact(row.retrieval?.tokens || null)],
+      ["seconds", (row) => hundredths(row.seconds.retriever)],
+    ]),
   );
 }
 
@@ -60,17 +53,13 @@ export function resolveRates({ arms }: Analysis): Block[] {
     resolvedCell({ n, resolved, resolve_rate: resolved / n });
   return section(
     "Resolve rate",
-    table(
-      arms,
-      [ARM],
-      [
-        ["resolved", resolvedCell],
-        ["95% interval", (row) => range(row.resolve_interval, percent) || UNKNOWN],
-        ["without\nflagged trials", (row) => (flagged ? withoutFlagged(row) : UNKNOWN)],
-        ["flips on\na rerun", (row) => percent(row.flip_rate)],
-        ["correct\nformat", (row) => percent(row.correct_format)],
-      ],
-    ),
+    armTable(arms, [
+      ["resolved", resolvedCell],
+      ["95% interval", (row) => range(row.resolve_interval, percent) || UNKNOWN],
+      ["without\nflagged trials", (row) => (flagged ? withoutFlagged(row) : UNKNOWN)],
+      ["flips on\na rerun", (row) => percent(row.flip_rate)],
+      ["correct\nformat", (row) => percent(row.correct_format)],
+    ]),
     flagged && "A flag is a doubt about a verdict. It never changes the verdict.",
   );
 }
@@ -78,9 +67,8 @@ export function resolveRates({ arms }: Analysis): Block[] {
 export function effort({ arms }: Analysis): Block[] {
   return section(
     "Rounds, tokens and seconds per trial",
-    table(
+    armTable(
       arms.filter(({ n }) => n > 0),
-      [ARM],
       [
         ["rounds,\nresolved", (row) => tenths(row.rounds.resolved)],
         ["rounds,\nunresolved", (row) => tenths(row.rounds.unresolved)],
@@ -101,19 +89,15 @@ export function tokenKinds({ arms }: Analysis): Block[] {
       arms.some(value) ? compact(value(row)) : UNKNOWN;
   return section(
     "Tokens per trial, by kind",
-    table(
-      arms,
-      [ARM],
-      [
-        ["net", (row) => compact(row.net_tokens)],
-        ["completion", (row) => compact(row.completion_tokens)],
-        ["uncached", (row) => compact(row.uncached_tokens)],
-        ["injected\nper round", ifAny((row) => row.injected_tokens)],
-        ["embedding", ifAny((row) => row.embedding_tokens)],
-        ["net per\nresolved", (row) => compact(row.tokens_per_resolved)],
-        ["abandoned,\nin all", ifAny((row) => row.abandoned_tokens)],
-      ],
-    ),
+    armTable(arms, [
+      ["net", (row) => compact(row.net_tokens)],
+      ["completion", (row) => compact(row.completion_tokens)],
+      ["uncached", (row) => compact(row.uncached_tokens)],
+      ["injected\nper round", ifAny((row) => row.injected_tokens)],
+      ["embedding", ifAny((row) => row.embedding_tokens)],
+      ["net per\nresolved", (row) => compact(row.tokens_per_resolved)],
+      ["abandoned,\nin all", ifAny((row) => row.abandoned_tokens)],
+    ]),
   );
 }
 
@@ -134,7 +118,7 @@ export function costs(analysis: Analysis): Block[] {
     retriever_prices && `The retriever's model costs ${inWords(retriever_prices)}.`,
     arms.some(({ shared }) => shared > 0) && 'A shared episode counts "in all" only for the arm that ran it.',
   ];
-  return section("Cost in money", table(arms, [ARM], COSTS), source.filter(Boolean).join(" "));
+  return section("Cost in money", armTable(arms, COSTS), source.filter(Boolean).join(" "));
 }
 
 export function uptake({ arms }: Analysis): Block[] {
@@ -154,30 +138,16 @@ export function uptake({ arms }: Analysis): Block[] {
 }
 
 export function activities({ arms }: Analysis): Block[] {
-  const spent = (
-    title: string,
-    kind: "searching" | "reading" | "editing" | "testing" | "other",
-  ): Column<ArmFigures> => [
-    title,
-    ({ activity }) =>
-      activity?.[kind].rounds == null
-        ? UNKNOWN
-        : `${tenths(activity[kind].rounds)} / ${compact(activity[kind].tokens)}`,
-  ];
-  return section(
-    "Where the rounds / tokens went",
-    table(
-      arms,
-      [ARM],
-      [
-        spent("searching", "searching"),
-        spent("reading a\ngold file", "reading"),
-        spent("editing", "editing"),
-        spent("testing", "testing"),
-        spent("other", "other"),
-      ],
-    ),
+  const columns = ACTIVITIES.map(
+    (kind): Column<ArmFigures> => [
+      kind === "reading" ? "reading a\ngold file" : kind,
+      ({ activity }) =>
+        activity?.[kind].rounds == null
+          ? UNKNOWN
+          : `${tenths(activity[kind].rounds)} / ${compact(activity[kind].tokens)}`,
+    ],
   );
+  return section("Where the rounds / tokens went", armTable(arms, columns));
 }
 
 export function endings({ arms }: Analysis): Block[] {

@@ -1,11 +1,11 @@
 import type { TestedEffect } from "../../../stats/weigh.ts";
 import { type Analysis, besideComparisons } from "../../comparison/analysis.ts";
 import type { Comparison } from "../../comparison/compare.ts";
-import { type Block, section, table, text } from "../../formats/document.ts";
+import { ARM, armTable, type Block, section, table, text } from "../../formats/document.ts";
 import { changeWithInterval, detectable, pValue, tenths, UNKNOWN } from "../../formats/numbers.ts";
 import type { Report } from "../../report.ts";
 import { METRIC_NAMES } from "../gate.ts";
-import { ARM, precisionCell, resolvedCell } from "./overview.ts";
+import { precisionCell, resolvedCell } from "./overview.ts";
 
 // Each arm against the baseline.
 
@@ -20,15 +20,11 @@ export function mainComparison(analysis: Analysis): Block[] {
   const rows = comparisons.some(({ n }) => n > 0) ? besideComparisons(analysis) : [];
   return section(
     `Resolve rate and cost against ${baseline}, with 95% intervals`,
-    table(
-      rows,
-      [ARM],
-      [
-        ["resolved\n%", ({ resolve_rate }) => tenths(resolve_rate && resolve_rate * 100)],
-        ["change\nin points", ({ against }) => cell(against?.resolve_rate)],
-        [`${inMoney ? "money" : "net tokens"}\nchange in %`, ({ against }) => cell(costOf(against))],
-      ],
-    ),
+    armTable(rows, [
+      ["resolved\n%", ({ resolve_rate }) => tenths(resolve_rate && resolve_rate * 100)],
+      ["change\nin points", ({ against }) => cell(against?.resolve_rate)],
+      [`${inMoney ? "money" : "net tokens"}\nchange in %`, ({ against }) => cell(costOf(against))],
+    ]),
   );
 }
 
@@ -37,29 +33,24 @@ export function resolveChanges({ baseline, comparisons }: Analysis): Block[] {
   const repeated = rows.some(({ mcnemar_p }) => mcnemar_p === null);
   return section(
     `Resolve rate against ${baseline}`,
-    table(
-      rows,
-      [ARM],
-      [
-        ["paired", ({ n }) => String(n)],
-        ["both", ({ both }) => String(both)],
-        ["only\narm", ({ only_arm }) => String(only_arm)],
-        ["only\nbaseline", ({ only_baseline }) => String(only_baseline)],
-        ["change [95%]", ({ resolve_rate }) => changeWithInterval(resolve_rate)],
-        [repeated ? "sign-flip\np" : "McNemar\np", ({ resolve_rate }) => pValue(resolve_rate?.p)],
-        ["Holm\np", ({ resolve_rate }) => pValue(resolve_rate?.p_holm)],
-        ["smallest\ndetectable", ({ resolve_rate }) => detectable(resolve_rate)],
-      ],
-    ),
+    armTable(rows, [
+      ["paired", ({ n }) => String(n)],
+      ["both", ({ both }) => String(both)],
+      ["only\narm", ({ only_arm }) => String(only_arm)],
+      ["only\nbaseline", ({ only_baseline }) => String(only_baseline)],
+      ["change [95%]", ({ resolve_rate }) => changeWithInterval(resolve_rate)],
+      [repeated ? "sign-flip\np" : "McNemar\np", ({ resolve_rate }) => pValue(resolve_rate?.p)],
+      ["Holm\np", ({ resolve_rate }) => pValue(resolve_rate?.p_holm)],
+      ["smallest\ndetectable", ({ resolve_rate }) => detectable(resolve_rate)],
+    ]),
     repeated && "With repeats, an instance counts for the side that resolved it more often.",
   );
 }
 
 export function costChanges({ baseline, comparisons }: Analysis): Block[] {
   const tables = (["net_tokens", "money", "rounds"] as const).flatMap((metric) =>
-    table(
+    armTable(
       comparisons.flatMap(({ arm, [metric]: effect }) => (effect ? { arm, ...effect } : [])),
-      [ARM],
       [
         [`${METRIC_NAMES[metric]}\nchange [95%]`, changeWithInterval],
         ["Holm\np", ({ p_holm }) => pValue(p_holm)],
@@ -82,15 +73,11 @@ export function changesWhereBothResolve({ baseline, comparisons }: Analysis): Bl
   const rows = comparisons.map(({ arm, both_resolved }) => ({ arm, ...both_resolved }));
   return section(
     `Cost against ${baseline}, over the instances that both resolve`,
-    table(
-      rows,
-      [ARM],
-      [
-        ["paired", ({ net_tokens, rounds }) => String((net_tokens ?? rounds)?.n ?? UNKNOWN)],
-        ["net tokens [95%]", ({ net_tokens }) => changeWithInterval(net_tokens)],
-        ["rounds [95%]", ({ rounds }) => changeWithInterval(rounds)],
-      ],
-    ),
+    armTable(rows, [
+      ["paired", ({ net_tokens, rounds }) => String((net_tokens ?? rounds)?.n ?? UNKNOWN)],
+      ["net tokens [95%]", ({ net_tokens }) => changeWithInterval(net_tokens)],
+      ["rounds [95%]", ({ rounds }) => changeWithInterval(rounds)],
+    ]),
   );
 }
 
@@ -98,9 +85,8 @@ export function changesWhereBothResolve({ baseline, comparisons }: Analysis): Bl
 export function retrievalChanges({ baseline, comparisons }: Analysis): Block[] {
   return section(
     `Retrieval against ${baseline}`,
-    table(
+    armTable(
       comparisons.filter(({ precision }) => precision),
-      [ARM],
       [
         ["precision [95%]", ({ precision }) => changeWithInterval(precision)],
         ["Holm p", ({ precision }) => pValue(precision?.p_holm)],
@@ -138,16 +124,12 @@ export function slices(report: Report): Block[] {
   const tables = report.slices.flatMap(({ by, value, arms, comparisons }) =>
     section(
       `By ${by}: ${value}`,
-      table(
-        besideComparisons({ arms, comparisons }),
-        [ARM],
-        [
-          ["precision\n(answered)", precisionCell],
-          ["resolved", resolvedCell],
-          ["resolve rate [95%]", ({ against }) => changeWithInterval(against?.resolve_rate)],
-          ["net tokens [95%]", ({ against }) => changeWithInterval(against?.net_tokens)],
-        ],
-      ),
+      armTable(besideComparisons({ arms, comparisons }), [
+        ["precision\n(answered)", precisionCell],
+        ["resolved", resolvedCell],
+        ["resolve rate [95%]", ({ against }) => changeWithInterval(against?.resolve_rate)],
+        ["net tokens [95%]", ({ against }) => changeWithInterval(against?.net_tokens)],
+      ]),
     ),
   );
   return [...tables, ...text(tables.length > 0 && "Slices are small and many, so they get no verdicts.")];

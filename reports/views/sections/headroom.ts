@@ -1,14 +1,9 @@
-import type { Headroom } from "../../figures/headroom.ts";
-import { type Block, section, table, text } from "../../formats/document.ts";
+import { AFFORDABLE, FEWEST_EPISODES, type Headroom } from "../../figures/headroom.ts";
+import { armTable, type Block, section, text } from "../../formats/document.ts";
 import { compact, counted, percent, UNKNOWN, wholePercent } from "../../formats/numbers.ts";
 import type { Report } from "../../report.ts";
-import { ARM } from "./overview.ts";
 
 export type HeadroomRow = Headroom & { readonly arm: string; readonly notes: readonly string[] };
-
-/** The most instances that a run on SWE-bench Verified has. */
-const AFFORDABLE = 500;
-const FEWEST_EPISODES = 20;
 
 export function headroomRows({ arms }: Report): HeadroomRow[] {
   return arms.flatMap(({ arm, notes, headroom }) =>
@@ -23,14 +18,12 @@ export function headroomRows({ arms }: Report): HeadroomRow[] {
 }
 
 export function headroom(report: Report): Block[] {
-  const body = [
+  if (headroomRows(report).length === 0) return [];
+  const paragraphs = [HEADROOM_METHOD, ...advice(report)].flatMap((each) => text(each));
+  return section("Headroom: what finding a gold file sooner could save", [
     ...headroomTable(report),
-    ...text(HEADROOM_METHOD),
-    ...advice(report).flatMap((each) => text(each)),
-  ];
-  return headroomRows(report).length
-    ? section("Headroom: what finding a gold file sooner could save", body)
-    : [];
+    ...paragraphs,
+  ]);
 }
 
 export const HEADROOM_METHOD =
@@ -40,18 +33,14 @@ export const HEADROOM_METHOD =
 export function headroomTable(report: Report): Block[] {
   const when = (share: number, round: number | null): string =>
     `${wholePercent(share)} / ${round ?? UNKNOWN}`;
-  return table(
-    headroomRows(report),
-    [ARM],
-    [
-      ["named one /\nmedian round", (row) => when(row.named, row.named_round)],
-      ["opened one /\nmedian round", (row) => when(row.opened, row.opened_round)],
-      ["tokens\nbefore", (row) => percent(row.tokens_before)],
-      ["tokens\ncut", (row) => percent(row.tokens_cut)],
-      ["money\ncut", (row) => percent(row.money_cut)],
-      ["break-even\ncontext", (row) => compact(row.break_even_tokens)],
-    ],
-  );
+  return armTable(headroomRows(report), [
+    ["named one /\nmedian round", (row) => when(row.named, row.named_round)],
+    ["opened one /\nmedian round", (row) => when(row.opened, row.opened_round)],
+    ["tokens\nbefore", (row) => percent(row.tokens_before)],
+    ["tokens\ncut", (row) => percent(row.tokens_cut)],
+    ["money\ncut", (row) => percent(row.money_cut)],
+    ["break-even\ncontext", (row) => compact(row.break_even_tokens)],
+  ]);
 }
 
 /** A paragraph for the baseline or, in a run without one, for each arm. */
@@ -90,15 +79,8 @@ function recall({ episodes, not_in_prompt, named_at_once }: HeadroomRow): string
   return `${opening} In ${named_at_once} of those, the first round names one anyway${remembered ? ", so the model may know these repositories by heart" : ""}.`;
 }
 
-function saving({
-  episodes,
-  metered,
-  tokens_cut,
-  money_cut,
-  break_even_tokens,
-  instances_needed,
-  noise,
-}: HeadroomRow): string {
+function saving(row: HeadroomRow): string {
+  const { episodes, metered, tokens_cut, money_cut, break_even_tokens, instances_needed, noise } = row;
   if (!instances_needed) return "";
   const source = noise.measured ? "its own repeats" : "a published study's reruns";
   return [

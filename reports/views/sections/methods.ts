@@ -2,18 +2,18 @@ import type { Setup } from "../../../records/run.ts";
 import { type Block, section, text } from "../../formats/document.ts";
 import { counted } from "../../formats/numbers.ts";
 import type { Report } from "../../report.ts";
+import { describeInstances } from "./overview.ts";
 
 /** A paragraph for a paper, written from the run's own records. */
 export function methods(report: Report): Block[] {
-  const { kind, setup, dataset, instances, repeats, arms, comparisons, baseline, versions, prices } = report;
+  const { kind, setup, repeats, arms, comparisons, baseline, versions, prices } = report;
   const named = arms.map(({ arm, notes }) => (notes.length > 0 ? `${arm} (${notes.join(", ")})` : arm));
-  const data = counted(instances, "instance") + (dataset ? ` of ${dataset}` : "");
   const tested = comparisons.length > 0;
   const exact = comparisons.every(({ mcnemar_p }) => mcnemar_p !== null);
   return section(
     "Methods",
     text(
-      `We ${kind === "imported" ? "reanalysed results made elsewhere for" : "ran"} ${counted(arms.length, "arm")} on ${data}, ` +
+      `We ${kind === "imported" ? "reanalysed results made elsewhere for" : "ran"} ${counted(arms.length, "arm")} on ${describeInstances(report)}, ` +
         `${repeats > 1 ? `up to ${repeats} times` : "once"} each, with codegrep-bench ${versions.join(" and ")}: ${named.join(", ")}.`,
       setup && describeAgent(setup),
       arms.some(({ shared }) => shared > 0) &&

@@ -2,7 +2,7 @@ import { sumBy } from "es-toolkit";
 import { groupBy } from "../../../stats/arms.ts";
 import type { Analysis } from "../../comparison/analysis.ts";
 import type { ArmFigures } from "../../figures/figures.ts";
-import { type Block, type Column, section, table, text } from "../../formats/document.ts";
+import { armTable, type Block, section, text } from "../../formats/document.ts";
 import {
   compact,
   counted,
@@ -14,20 +14,22 @@ import {
   wholePercent,
 } from "../../formats/numbers.ts";
 
-export const ARM: Column<{ readonly arm: string }> = ["arm", (row) => row.arm];
-
 /** What was run, on what. */
 export function header(analysis: Analysis): Block[] {
-  const { run, setup, dataset, instances, repeats } = analysis;
-  const size = counted(instances, "instance") + (dataset ? ` of ${dataset}` : "");
-  return [
-    { kind: "title", text: `Run ${run}` },
-    ...text(
-      `${describeSetup(analysis)}. ${size}${repeats > 1 ? `, ${repeats} repeats` : ""}.`,
-      setup?.agent.uses_answer === true &&
-        "This agent applies the answer, so its results say nothing about retrievers.",
-    ),
-  ];
+  return [{ kind: "title", text: `Run ${analysis.run}` }, ...text(describeRun(analysis))];
+}
+
+export function describeRun(analysis: Analysis): string {
+  const { setup, repeats } = analysis;
+  const size = describeInstances(analysis) + (repeats > 1 ? `, ${repeats} repeats` : "");
+  const control = setup?.agent.uses_answer
+    ? " This agent applies the answer, so its results say nothing about retrievers."
+    : "";
+  return `${describeSetup(analysis)}. ${size}.${control}`;
+}
+
+export function describeInstances({ instances, dataset }: Analysis): string {
+  return counted(instances, "instance") + (dataset ? ` of ${dataset}` : "");
 }
 
 export function describeSetup({ kind, setup }: Pick<Analysis, "kind" | "setup">): string {
@@ -45,17 +47,13 @@ export function overview({ arms }: Analysis): Block[] {
   const shared = sumBy(arms, (arm) => arm.shared);
   return section(
     "Results for each arm",
-    table(
-      arms,
-      [ARM],
-      [
-        ["precision\n(answered)", precisionCell],
-        ["resolved", resolvedCell],
-        ["rounds, all\n/ resolved", (row) => twice(tenths, row.rounds)],
-        ["tokens, all\n/ resolved", (row) => twice(compact, row.tokens)],
-        ["cost\nper task", (row) => money(row.cost?.per_trial)],
-      ],
-    ),
+    armTable(arms, [
+      ["precision\n(answered)", precisionCell],
+      ["resolved", resolvedCell],
+      ["rounds, all\n/ resolved", (row) => twice(tenths, row.rounds)],
+      ["tokens, all\n/ resolved", (row) => twice(compact, row.tokens)],
+      ["cost\nper task", (row) => money(row.cost?.per_trial)],
+    ]),
     shared > 0 && `${counted(shared, "trial")} had the same prompt as another arm's, and took its episode.`,
   );
 }
@@ -72,10 +70,7 @@ export function armNotes(
   );
 }
 
-export function precisionCell({
-  retrieval,
-  retrieves = true,
-}: Pick<ArmFigures, "retrieval"> & { readonly retrieves?: boolean }): string {
+export function precisionCell({ retrieval, retrieves }: ArmFigures): string {
   return retrieval && (retrieves || retrieval.answered)
     ? `${hundredths(retrieval.precision)} (${wholePercent(retrieval.answered)})`
     : UNKNOWN;

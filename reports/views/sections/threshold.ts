@@ -1,39 +1,33 @@
 import { besideComparisons } from "../../comparison/analysis.ts";
 import type { Comparison } from "../../comparison/compare.ts";
 import type { ArmFigures, RetrievalFigures } from "../../figures/figures.ts";
-import { type Block, list, section, table, text } from "../../formats/document.ts";
+import { armTable, type Block, list, section, table, text } from "../../formats/document.ts";
 import { changeWithInterval, hundredths, range } from "../../formats/numbers.ts";
 import type { Report } from "../../report.ts";
 import type { BreakEven } from "../../threshold/break-even.ts";
 import { HINT_MEASURES } from "../../threshold/hints.ts";
 import type { Threshold } from "../../threshold/threshold.ts";
 import { METRIC_NAMES } from "../gate.ts";
-import { ARM, precisionCell } from "./overview.ts";
+import { precisionCell } from "./overview.ts";
 
 /** An arm that has both a precision and a change in spending. */
-export interface Point
-  extends Pick<ArmFigures, "arm" | "retriever" | "notes">,
-    Pick<Comparison, "net_tokens" | "money" | "rounds"> {
+export interface Point extends ArmFigures {
   readonly retrieval: RetrievalFigures;
   readonly precision: number;
-  readonly fitted: boolean;
+  readonly against: Comparison;
 }
 
 export function threshold(report: Report): Block[] {
   const points = pointsOf(report);
   if (!report.threshold || points.length === 0) return [];
   return section("The precision threshold", [
-    ...table(
-      points,
-      [ARM],
-      [
-        ["fitted", ({ fitted }) => (fitted ? "yes" : "no")],
-        ["precision\n(answered)", precisionCell],
-        ["recall", ({ retrieval }) => hundredths(retrieval.recall)],
-        ["net tokens [95%]", ({ net_tokens }) => changeWithInterval(net_tokens)],
-        ["rounds [95%]", ({ rounds }) => changeWithInterval(rounds)],
-      ],
-    ),
+    ...armTable(points, [
+      ["fitted", ({ arm }) => (report.threshold?.arms.includes(arm) ? "yes" : "no")],
+      ["precision\n(answered)", precisionCell],
+      ["recall", ({ retrieval }) => hundredths(retrieval.recall)],
+      ["net tokens [95%]", ({ against }) => changeWithInterval(against.net_tokens)],
+      ["rounds [95%]", ({ against }) => changeWithInterval(against.rounds)],
+    ]),
     ...list(findings(report).map(({ subject, finding }) => `${subject}: ${finding}.`)),
     ...text(caveat(report.threshold)),
     ...hintsTable(report.threshold),
@@ -66,22 +60,11 @@ export function hintsTable({ hints, from }: Threshold): Block[] {
 /** In order of precision. */
 export function pointsOf(report: Report): Point[] {
   return besideComparisons(report)
-    .flatMap(({ arm, retriever, notes, retrieval, against }) => {
-      const { net_tokens = null, money = null, rounds = null } = against ?? {};
-      if (!retrieval || retrieval.precision === null || !(net_tokens || rounds)) return [];
-      const fitted = report.threshold?.arms.includes(arm) ?? false;
-      return {
-        arm,
-        retriever,
-        notes,
-        net_tokens,
-        money,
-        rounds,
-        retrieval,
-        precision: retrieval.precision,
-        fitted,
-      };
-    })
+    .flatMap(({ retrieval, against, ...row }) =>
+      retrieval && retrieval.precision !== null && (against?.net_tokens || against?.rounds)
+        ? { ...row, retrieval, precision: retrieval.precision, against }
+        : [],
+    )
     .sort((a, b) => a.precision - b.precision);
 }
 

@@ -2,9 +2,8 @@ import type { Conclusion, TestedEffect } from "../../../stats/weigh.ts";
 import type { Analysis } from "../../comparison/analysis.ts";
 import type { Comparison } from "../../comparison/compare.ts";
 import { describeCause, distinct, remedyFor } from "../../comparison/withheld.ts";
-import { type Block, list, section, table, text } from "../../formats/document.ts";
+import { ARM, type Block, list, section, table, text } from "../../formats/document.ts";
 import { changeWithInterval, listSome } from "../../formats/numbers.ts";
-import { ARM } from "./overview.ts";
 
 /** The verdict on each measure, for readers who want more than the answer. */
 export function verdicts({ kind, baseline, comparisons, margin }: Analysis): Block[] {
@@ -41,15 +40,14 @@ export function inPlainWords(comparison: Comparison, margin: number): string {
     sentence("Resolve rate", resolve_rate, verdict?.resolve_rate),
     sentence("Cost in net tokens", net_tokens, verdict?.cost),
     sentence("Cost in money", money, verdict?.money),
-    disagrees(comparison) && "Tokens and money disagree, and money is what counts.",
+    verdict?.cost &&
+      verdict.money &&
+      verdict.cost !== verdict.money &&
+      "Tokens and money disagree, and money is what counts.",
     verdict?.cheaper_without_loss &&
       `Cheaper without loss (margin: ${Number((margin * 100).toFixed(2))} pt).`,
   ];
   return sentences.filter(Boolean).join(" ");
-}
-
-export function disagrees({ verdict }: Comparison): boolean {
-  return !!verdict?.cost && !!verdict.money && verdict.cost !== verdict.money;
 }
 
 function sentence(
