@@ -1,6 +1,9 @@
+import { readFileSync, rmSync } from "node:fs";
 import { sumBy } from "es-toolkit";
 import { expect, it } from "vitest";
+import { armFolder } from "../../records/arm.ts";
 import { NO_TOKENS } from "../../records/usage.ts";
+import { writeDashboard } from "../../reports/dashboard/site.ts";
 import { roundsOf } from "../../reports/money/rounds.ts";
 import { failures, hugeOutputs, rereads } from "../../reports/money/waste.ts";
 import { renderReports } from "../../reports/render.ts";
@@ -82,6 +85,17 @@ it("one's own logs, with no data set, get the breakdown unasked, and it ends in 
   expect(renderReports([report]).replace(/\s+/g, " ")).toMatch(
     /Where the money went \$0\.50 as reported went on 2 episodes.*a__b-1.*a file that it edited.*Worth trying: --arm lexical/,
   );
+});
+
+it("the dashboard shows one breakdown, whether it writes the instances' pages or keeps them", async () => {
+  const logs = { "1.traj.json": JSON.stringify(miniTrajectory("a__b-1", SLOW_START)) };
+  const [{ stored }, out] = [await importing(tempDir(logs)), tempDir()];
+  const money = async () =>
+    /<section id="money">.*?<\/section>/s.exec(readFileSync(await writeDashboard([stored], out), "utf8"))[0];
+  const first = await money();
+  expect(first).toContain("rounds before opening a file that it edited");
+  rmSync(`${out}/pages/${armFolder(stored.name)}/_report.json`);
+  expect(await money()).toBe(first);
 });
 
 it("the payers add up to the bill, with a verifier, a retriever, a shared episode and an abandoned attempt", () => {
