@@ -1,4 +1,4 @@
-import { snakeCase, words } from "es-toolkit";
+import { snakeCase } from "es-toolkit";
 import { sha256 } from "./hash.ts";
 
 const SECRET_NAME =
@@ -18,10 +18,6 @@ const ASSIGNED =
   /(?<=(?:^|\s)(?:[\w-]{0,60}(?:key|token|secret|password)=|--[\w-]{0,60}(?:key|token|secret|password) )["']?)[\w+][^\s"']{7,}/gi;
 /** Letters and digits in a run longer than any word, or a UUID. */
 const RANDOM = /(?=[a-z]*\d)(?=\d*[a-z])[a-z\d]{16}|[a-f\d]{8}(-[a-f\d]{4}){3}/i;
-/** The whole value of a parameter, a flag or a variable, whatever its name. */
-const VALUE =
-  /(?<=(?:[?&][\w.-]{1,60}=|\s--?[\w-]{1,60}[= ]|(?:^|\s)[A-Z_\d]{1,60}=)["']?)[\w-]{8,200}(?![\w./-])/g;
-const COMMIT_OR_DIGEST = /^([a-f\d]{8,12}|[a-f\d]{40}|[a-f\d]{64})$/;
 
 /**
  * A text with the keys in its addresses and commands hidden, fit to print or store. What only looks like a key may instead name
@@ -59,13 +55,5 @@ function replaceKeys(text: string, replace: (key: string, certain: boolean) => s
           isSecret(name, value) && !value.startsWith("${") ? `${name}=${replace(value, true)}` : whole,
         )
         .replace(SEGMENT, (segment) => (RANDOM.test(segment) ? replace(segment, false) : segment)),
-    )
-    .replace(VALUE, (value) => (looksScrambled(value) ? replace(value, false) : value));
-}
-
-/** A name such as StarCoder2 falls into a few words and numbers, and a random key into many short ones. */
-function looksScrambled(value: string): boolean {
-  const isScrambled = (part: string): boolean =>
-    part.length >= 8 && /\d/.test(part) && words(part).length >= Math.max(5, part.length / 3);
-  return !COMMIT_OR_DIGEST.test(value) && value.split(/[_-]/).some(isScrambled);
+    );
 }

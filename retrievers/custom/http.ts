@@ -18,8 +18,6 @@ import { revisionOf } from "./revision.ts";
 
 const Options = LiveOptions.extend({ url: z.string(), key_env: z.string().optional() });
 
-type Post = (...request: Parameters<Ask>) => Promise<unknown>;
-
 /** A service that answers a POST of JSON. Only one on this machine can read a checkout, so only it is given one. */
 export const http: RetrieverKind<z.infer<typeof Options>> = {
   options: Options,
@@ -48,7 +46,7 @@ export const http: RetrieverKind<z.infer<typeof Options>> = {
       const now = versionIn(reply);
       stated ??= now;
       if (stated && now) refuseChange(stated, now);
-      return { reply };
+      return reply;
     };
     return liveRetriever(ask, revision, { ...options, checkout }, resources, inject);
   },
@@ -56,7 +54,7 @@ export const http: RetrieverKind<z.infer<typeof Options>> = {
 
 /** The version must be known before the first instance. A service that fails on the sample has stated none. */
 function askVersion(
-  post: Post,
+  post: Ask,
   { checkout, timeout }: LiveOptions,
   { cache, signal }: Resources,
 ): Promise<string | undefined> {
@@ -110,7 +108,7 @@ async function checkListening(url: URL, signal: AbortSignal): Promise<void> {
   }
 }
 
-function poster(url: URL, key: string | undefined): Post {
+function poster(url: URL, key: string | undefined): Ask {
   const headers = { "content-type": "application/json", ...(key && { authorization: `Bearer ${key}` }) };
   // The arm's own timeout is the only one.
   const settings = { method: "POST", headers, headersTimeout: 0, bodyTimeout: 0, dispatcher: proxyAware() };

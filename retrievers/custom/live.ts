@@ -9,7 +9,7 @@ import { named } from "../programs/fault.ts";
 import { indexedCheckouts } from "../programs/index-cache.ts";
 import { hostWorkspace, runIndexStep } from "../programs/workspace.ts";
 import type { Query, Resources, Retrieval, Retriever } from "../retriever.ts";
-import { type Answer, firstFiles, type RetrieverRequest, readReply, unreadFieldWarner } from "./protocol.ts";
+import { firstFiles, type RetrieverRequest, readReply, unreadFieldWarner } from "./protocol.ts";
 import { indexKeyOf, revisionOf } from "./revision.ts";
 import { anchored, scriptsIn } from "./scripts.ts";
 
@@ -39,7 +39,7 @@ export const OPERATIONAL = ["concurrency", "timeout", "index_timeout", "version"
  * Gets one reply. It ends soon after the signal aborts. What it throws ends a sentence that starts with the
  * retriever's name.
  */
-export type Ask = (request: RetrieverRequest, signal: AbortSignal) => Promise<Answer>;
+export type Ask = (request: RetrieverRequest, signal: AbortSignal) => Promise<unknown>;
 
 /** Puts a user's code behind its own limit on concurrency, its timeout and a checkout that it may spoil. */
 export async function liveRetriever(
@@ -69,13 +69,13 @@ export async function liveRetriever(
     const request = { instance_id, repo, base_commit, problem_statement, checkout: dir };
     const late = AbortSignal.timeout(Math.ceil(timeout * 1000));
     try {
-      const { reply, flags } = await ask(request, AbortSignal.any([signal, late]));
+      const reply = await ask(request, AbortSignal.any([signal, late]));
       const found = readReply(reply, instance_id, k);
       warnOfUnread(reply, found);
       const inside = (path: string): string =>
         dir && path.startsWith(dir + sep) ? path.slice(dir.length + 1) : path;
       const hits = found.hits.map((hit) => ({ ...hit, path: inside(hit.path) }));
-      return { ...found, hits: firstFiles(hits, k), flags };
+      return { ...found, hits: firstFiles(hits, k) };
     } catch (error) {
       signal.throwIfAborted();
       if (!late.aborted) throw error;

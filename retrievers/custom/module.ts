@@ -38,7 +38,7 @@ export const userModule: RetrieverKind<z.infer<typeof Options>> = {
     // Node's own start must not use up a short timeout.
     const late = AbortSignal.timeout(Math.ceil(Math.max(options.timeout, 60) * 1000));
     const problem = await ask(null, AbortSignal.any([signal, late])).then(
-      ({ reply }) => (reply as { error?: string }).error,
+      (reply) => (reply as { error?: string }).error,
       (error: unknown) => (late.aborted ? "it took too long. Raise timeout=" : `it ${messageOf(error)}`),
     );
     if (problem !== undefined) {

@@ -8,7 +8,7 @@ import { linesOf } from "../../io/read/lines.ts";
 import { withoutKeys } from "../../io/secrets.ts";
 import { TOO_LONG } from "../programs/fault.ts";
 import { startGroup } from "../programs/workspace.ts";
-import { type Answer, excerpt, parseReply, type RetrieverRequest } from "./protocol.ts";
+import { excerpt, parseReply, type RetrieverRequest } from "./protocol.ts";
 
 export interface Launch {
   readonly argv: readonly [string, ...string[]];
@@ -22,19 +22,14 @@ export interface Launch {
 /** Copies of a program that speaks JSON lines. Each stays alive, and has one question at a time. */
 export interface Programs {
   /** Asks an idle copy, or else a new one. A copy that fails or is given up on is killed. */
-  ask(request: RetrieverRequest | null, signal: AbortSignal): Promise<Answer>;
+  ask(request: RetrieverRequest | null, signal: AbortSignal): Promise<unknown>;
   close(): Promise<void>;
 }
 
 /** How long a program has to leave by itself once its input has ended. */
 const GRACE_MS = 2000;
-/** The same for one that was matched by order. If it is a reply behind, only its last answer shows that. */
+/** The same for one that copies no id. If it is a reply behind, only its last answer shows that. */
 const LAST_REPLY_MS = 30_000;
-/** The flag of a list that could be a late second reply to an earlier request, which nothing in it rules out. */
-const BY_ORDER = "matched_by_order";
-const BY_ORDER_WARNING =
-  "does not copy request_id into its replies, so one stray line would give an instance another's list. " +
-  `Its lists are flagged ${BY_ORDER} until it does.`;
 /** An object or a list of places, which `[INFO] loading` is not. Python's `['a.py']` is meant as one too. */
 const ANSWER = /^\s*(\{|\[\s*[[\]{"'])/;
 /** Unlike a line of a log in JSON. */
@@ -43,21 +38,20 @@ const REPLY = /^\s*\[|"(files|hits|found_files|context)"\s*:/;
 const LISTEN_MS = { first: 200, later: 10 };
 
 export function openPrograms(launch: Launch): Programs {
-  const name = `The retriever "${withoutKeys(launch.argv.at(-1) ?? "")}"`;
   const running = new Set<Program>();
   const idle = new Set<Program>();
   // Replies with no id are matched to requests by their order, so one too many gives every later instance another's list.
   let surplus: string | undefined;
   let reported = false;
   let requests = 0;
-  let matchedByOrder = false;
+  let graceMs = GRACE_MS;
   const refuseSurplus = (subject: string): void => {
     if (surplus === undefined) return;
     reported = true;
     throw new InputError(
-      `${subject}printed more replies than it got requests, so its lists that are flagged ${BY_ORDER} ` +
-        `may belong to other instances. The extra one was: ${excerpt(surplus)}. ` +
-        "Copy each request's request_id into its reply, and run it again under a new label.",
+      `${subject}printed more replies than it got requests, so its lists may belong to other instances. ` +
+        `The extra one was: ${excerpt(surplus)}. Copy each request's request_id into its reply, ` +
+        "and run it again under a new label.",
     );
   };
   const start = (): Program => {
@@ -76,16 +70,14 @@ export function openPrograms(launch: Launch): Programs {
       try {
         // A module's host answers exactly once, so it needs no ids.
         const numbered = launch.answersOn === 1 && request ? { ...request, request_id: ++requests } : request;
-        const { line, byOrder } = await unlessAborted(program.ask(numbered), signal);
-        const reply = parseReply(line);
-        if (launch.answersOn === 1 && Object(reply).request_id === undefined)
+        const reply = parseReply(await unlessAborted(program.ask(numbered), signal));
+        if (launch.answersOn === 1 && Object(reply).request_id === undefined) {
+          graceMs = LAST_REPLY_MS;
           await sleep(listenMs, undefined, { signal });
+        }
         refuseSurplus("");
         if (running.has(program)) idle.add(program);
-        if (!byOrder) return { reply };
-        if (!matchedByOrder) launch.log(`warning: ${name} ${BY_ORDER_WARNING}`);
-        matchedByOrder = true;
-        return { reply, flags: [BY_ORDER] };
+        return reply;
       } catch (error) {
         // Its late answer must not pass for the next one, nor may it go on writing in its checkout.
         program.kill();
@@ -95,22 +87,19 @@ export function openPrograms(launch: Launch): Programs {
     },
     async close() {
       const ended = Promise.all([...running].map((program) => program.finish()));
-      const graceMs = matchedByOrder && surplus === undefined ? LAST_REPLY_MS : GRACE_MS;
-      await Promise.race([ended, sleep(graceMs, undefined, { ref: false })]);
+      await Promise.race([ended, sleep(surplus === undefined ? graceMs : 0, undefined, { ref: false })]);
       for (const program of running) program.kill();
       await ended;
-      if (!reported) refuseSurplus(`${name} `);
+      if (!reported) refuseSurplus(`The retriever "${withoutKeys(launch.argv.at(-1) ?? "")}" `);
     },
   };
 }
 
 type Ids = { readonly request_id?: unknown; readonly instance_id?: unknown };
 
-type Taken = { readonly line: string; readonly byOrder: boolean };
-
 interface Program {
-  /** Gives the line that answers the request, and whether only its place in the output says so. */
-  ask(request: Ids | null): Promise<Taken>;
+  /** Gives the line that answers the request. */
+  ask(request: Ids | null): Promise<string>;
   /** Ends its input, and waits for it to go. */
   finish(): Promise<void>;
   /** Kills it, and all that it started. */
@@ -120,8 +109,8 @@ interface Program {
 
 function startProgram({ argv, env, answersOn, log }: Launch, onSurplus: (line: string) => void): Program {
   const { child, kill } = startGroup(argv, { env, stdio: Array(answersOn === 3 ? 4 : 3).fill("pipe") });
-  let waiting: { request: Ids | null; resolve(taken: Taken): void; reject(error: Error): void } | undefined;
-  /** The instances that it has answered about, and whether it has ever copied a request's id. */
+  let waiting: { request: Ids | null; resolve(line: string): void; reject(error: Error): void } | undefined;
+  /** The instances that it has answered about by name, and whether it has ever copied a request's id. */
   const answered = new Set<unknown>();
   let numbered = false;
   let lastLine = "";
@@ -143,10 +132,8 @@ function startProgram({ argv, env, answersOn, log }: Launch, onSurplus: (line: s
       if (!numbered && REPLY.test(line)) onSurplus(line);
       return false;
     }
-    // An instance's name does not tell its requests apart, and as a tool it makes many.
-    const couldBeLate = instance_id === undefined ? answered.size > 0 : answered.has(instance_id);
-    if (request) answered.add(request.instance_id);
-    waiting.resolve({ line, byOrder: answersOn === 1 && !numbered && couldBeLate });
+    if (instance_id !== undefined) answered.add(instance_id);
+    waiting.resolve(line);
     waiting = undefined;
     return true;
   }

@@ -74,12 +74,6 @@ export type RetrieverReply =
       readonly model?: string;
     });
 
-/** A reply that is not yet read, with the doubts that the way in which it came raises. */
-export interface Answer {
-  readonly reply: unknown;
-  readonly flags?: readonly string[];
-}
-
 /** Reads a reply about one instance. What it throws ends a sentence that starts with the retriever's name. */
 export function readReply(value: unknown, instanceId: string, k?: number): Retrieval {
   const { error } = (value ?? {}) as { error?: unknown };

@@ -65,7 +65,7 @@ describe("command", () => {
     ]);
     expect(found.map(({ files }) => files)).toEqual([["a.py"], ["pkg/b.py", "é\u2028.py"], []]);
     expect(seen().map(({ code }) => code)).toEqual(["old\n", "old\n", "fixed\n"]);
-    expect(notices).toEqual(["[INFO] loading", expect.stringContaining("does not copy request_id")]);
+    expect(notices).toEqual(["[INFO] loading"]);
     await close();
     expect(isRunning(seen()[0].pid)).toBe(false);
   });
@@ -98,28 +98,13 @@ describe("command", () => {
     await expect(ask("")).rejects.toMatchObject(outOfStep);
   });
 
-  test("with no id, a late extra reply that passes for the next one is flagged, and is found out at the end", async () => {
+  test("with no id, a late extra reply that passes for the next one is found out at the end", async () => {
     // The extra line comes only once the next request is in, and the true answer outlasts the usual grace.
     const run = `read one; echo '["a.py"]'; read two; echo '["a.py"]'; cat >/dev/null; sleep 3; echo '["pkg/b.py"]'`;
-    const { ask, close, notices } = await openToyArm(
-      { name: "command", options: { run, version: "1" } },
-      toy,
-    );
-    expect(await ask("")).toMatchObject({ files: ["a.py"], flags: [] });
-    expect(await ask("", { commit: 2 })).toMatchObject({ flags: ["matched_by_order"] });
-    expect(notices).toEqual([expect.stringMatching(/^warning: .* does not copy request_id/)]);
-    await expect(close()).rejects.toThrow("flagged matched_by_order may belong to other instances");
-  });
-
-  test.each([
-    ["request_id", () => '"request_id": ID', [[], [], []]],
-    ["instance_id", (commit) => `"instance_id": "toy__project-${commit}"`, [[], [], ["matched_by_order"]]],
-  ])("a reply with %s is flagged only if that fits an earlier request too", async (_, idOf, expected) => {
-    const { ask } = await openCommand();
-    const flags = [];
-    for (const commit of [1, 2, 2])
-      flags.push((await ask(`{${idOf(commit)}, "files": []}`, { commit })).flags);
-    expect(flags).toEqual(expected);
+    const { ask, close } = await openToyArm({ name: "command", options: { run, version: "1" } }, toy);
+    await ask("");
+    await ask("", { commit: 2 });
+    await expect(close()).rejects.toThrow("its lists may belong to other instances");
   });
 
   test("a list of too many files is refused, unless k= asks for its start", async () => {
@@ -138,8 +123,7 @@ describe("command", () => {
 
   test("fields that have no effect are named once, and Python's NaN is read", async () => {
     const { ask, notices } = await openCommand();
-    const reply =
-      '{"request_id": ID, "files": [{"path": "a.py", "score": NaN}], "prompt_tokens": 9, "context": "See a.py"}';
+    const reply = '{"files": [{"path": "a.py", "score": NaN}], "prompt_tokens": 9, "context": "See a.py"}';
     for (const _ of [1, 2]) expect((await ask(reply)).files).toEqual(["a.py"]);
     expect(notices.filter((notice) => notice.startsWith("warning"))).toEqual([
       expect.stringMatching(/not used: prompt_tokens, context\. Tokens count only as "usage".*inject=text/),
