@@ -34,7 +34,7 @@ const Options = z.object({
 type Options = z.infer<typeof Options>;
 
 /** Raise it when a step, a limit or the reading of a reply changes. The prompts are hashed in. */
-const VERSION = "3";
+const VERSION = "4";
 
 /** Agentless Mini, the pipeline of SWE-RL (Wei et al., 2025): localise, repair, and among several samples test and rerank. */
 export const agentless: AgentKind<Options> = {
@@ -64,6 +64,7 @@ async function run(options: Options, assignment: Assignment, signal: AbortSignal
     temperature = samples > 1 ? 1 : undefined,
     max_tokens,
     lenient,
+    brief,
   } = options;
   const { task } = assignment;
   const workspace = openWorkspace(assignment.sandbox, signal);
@@ -77,8 +78,7 @@ async function run(options: Options, assignment: Assignment, signal: AbortSignal
     guidance,
     ending,
     fence: inPython ? "python" : ending,
-    briefList: options.brief ? PROMPTS.briefList : "",
-    briefRepair: options.brief ? PROMPTS.briefRepair : "",
+    briefList: brief ? PROMPTS.briefList : "",
   };
   const sampler = openSampler(assignment, shared, { temperature, max_tokens }, signal);
   shared.guidance += await chosenSkills(sampler, assignment.skills ?? []);
@@ -90,7 +90,15 @@ async function run(options: Options, assignment: Assignment, signal: AbortSignal
     : await localise(sampler, task, paths, corpus, samples, lenient);
   const originals = retrieved.size ? retrieved : await workspace.read(lists.flat());
 
-  const changes = await repair(sampler, task, { samples, lists, corpus, originals, maxCharacters, lenient });
+  const changes = await repair(sampler, task, {
+    samples,
+    lists,
+    corpus,
+    originals,
+    maxCharacters,
+    lenient,
+    brief,
+  });
   if (changes.length === 0) return sampler.refusal() ?? "format_errors";
   const keys = inPython ? await workspace.voteKeys(changes, originals) : textKeys(changes, originals);
   const candidates = changes

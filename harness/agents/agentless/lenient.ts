@@ -17,12 +17,16 @@ function skipsFolders(name: string, path: string): boolean {
   return left.length === 0;
 }
 
-/** A reply's edits, even if they have no code fence, a shortened path, or the wrong indentation throughout. */
+/** A reply's edits, even if they have no code fence, a shortened or made-up path, or the wrong indentation throughout. */
 export function lenientEditsIn(reply: string, shown: Files): Edit[] {
   return editsIn(reply, { needsFence: false }).map((edit) => {
-    const path = completePath(edit.path, [...shown.keys()]);
-    const text = shown.get(path) ?? "";
-    return withinLine(text, indentedAsIn(text, { ...edit, path }));
+    const named = completePath(edit.path, [...shown.keys()]);
+    // An edit for a file that was never shown goes to the one shown file that it fits.
+    const [only, ...others] = [...shown]
+      .filter(([path]) => path === named || !shown.has(named))
+      .map(([path, text]) => withinLine(text, indentedAsIn(text, { ...edit, path })))
+      .filter(({ path, search }) => shown.get(path)?.includes(search));
+    return only && others.length === 0 ? only : { ...edit, path: named };
   });
 }
 

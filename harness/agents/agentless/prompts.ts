@@ -13,6 +13,19 @@ const LIST = `best first, each as its full path on a line of its own, in one cod
 package/module.{ending}
 \`\`\``;
 
+const EDITS = `Write each edit like this:
+
+\`\`\`{fence}
+### package/module.{ending}
+<<<<<<< SEARCH
+    return total / count
+=======
+    return total / count if count else 0
+>>>>>>> REPLACE
+\`\`\`
+
+The SEARCH lines must match the file exactly, indentation included. Every match is replaced, so give enough lines to single out the place.`;
+
 export const PROMPTS = {
   chooseSkills: `${ISSUE}
 
@@ -46,25 +59,20 @@ One or more of these files must change to resolve it:
 
 {files}
 
-Find the cause, then fix it with SEARCH/REPLACE edits. Write each edit like this:
-
-\`\`\`{fence}
-### package/module.{ending}
-<<<<<<< SEARCH
-    return total / count
-=======
-    return total / count if count else 0
->>>>>>> REPLACE
-\`\`\`
-
-The SEARCH lines must match the file exactly, indentation included. Every match is replaced, so give enough lines to single out the place.{briefRepair}`,
+Find the cause, then fix it with SEARCH/REPLACE edits. ${EDITS}`,
 
   briefList: `
 
 Reply with the code block alone, and name only the files that must change.`,
 
-  // With no sentence at all, a small model copies the example or rewrites lines unchanged.
-  briefRepair: `
+  // A small model copies the example if that is the last thing it read, or if it explains nothing first.
+  briefRepair: `You fix issues with SEARCH/REPLACE edits. ${EDITS}
+
+One or more of these files must change:
+
+{files}
+
+${ISSUE}
 
 First explain the fix in one sentence. Then give the smallest edit that makes it, and end your reply there.`,
 

@@ -14,13 +14,14 @@ export interface RepairPlan {
   readonly originals: Files;
   readonly maxCharacters: number;
   readonly lenient: boolean;
+  readonly brief: boolean;
 }
 
 /** For each sample whose edits apply, the files as it leaves them. */
 export function repair(
   sampler: Sampler,
   task: Task,
-  { samples, lists, corpus, originals, maxCharacters, lenient }: RepairPlan,
+  { samples, lists, corpus, originals, maxCharacters, lenient, brief }: RepairPlan,
 ): Promise<Files[]> {
   const fence = corpus.language === PYTHON ? undefined : ANY_FENCE;
   const questions = Array.from({ length: lists.length ? samples : 0 }, (_, sample): Question<Files> => {
@@ -35,7 +36,7 @@ export function repair(
       },
     };
   });
-  return sampler.ask(PROMPTS.repair, questions);
+  return sampler.ask(brief ? PROMPTS.briefRepair : PROMPTS.repair, questions);
 }
 
 export function withHeading(path: string, text: string): string {

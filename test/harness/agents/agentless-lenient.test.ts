@@ -17,6 +17,7 @@ test.each([
     TEXT.replace("LIMIT", "MAX"),
   ],
   ["no top folder", editOf("m.py", "LIMIT = 1", "LIMIT = 2"), TEXT.replace("= 1", "= 2")],
+  ["a made-up path", editOf("pkg/limits.py", "LIMIT = 1", "LIMIT = 2"), TEXT.replace("= 1", "= 2")],
   ["too much indentation", editOf("pkg/m.py", "    LIMIT = 1", "    LIMIT = 2"), TEXT.replace("= 1", "= 2")],
   ["part of a line, indented", editOf("pkg/m.py", "    f(x)", "    f(x=0)"), TEXT.replace("(x)", "(x=0)")],
   [
@@ -32,6 +33,12 @@ test.each([
 test("an edit whose lines stand at two depths is not moved to either", () => {
   const reply = editOf("pkg/m.py", "            return 1", "            return 2");
   expect(textAfter(lenientEditsIn(reply, shown))).toBeUndefined();
+});
+
+test("an edit goes to no other file if it names a shown one, or fits two", () => {
+  const changed = (path, files) => applyEdits(lenientEditsIn(editOf(path, "LIMIT", "MAX"), files), files).size;
+  expect(changed("pkg/n.py", new Map([...shown, ["pkg/n.py", "pass\n"]]))).toBe(0);
+  expect(changed("pkg/limits.py", new Map([...shown, ["pkg/n.py", TEXT]]))).toBe(0);
 });
 
 test.each([
