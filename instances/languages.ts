@@ -207,6 +207,15 @@ export function languageOf(path: string): Language | undefined {
   return dot < 0 ? undefined : BY_ENDING.get(path.slice(dot + 1));
 }
 
+/** A path less its ending. A file that stands for its folder, such as `__init__.py`, gives the folder. */
+export function moduleOf(path: string): string {
+  const language = languageOf(path);
+  if (!language) return path;
+  const stem = path.slice(0, path.lastIndexOf("."));
+  const slash = Math.max(stem.lastIndexOf("/"), stem.lastIndexOf("\\"));
+  return slash >= 0 && stem.slice(slash + 1) === language.folderFile ? stem.slice(0, slash) : stem;
+}
+
 export function languageNamed(name: string | undefined): Language | undefined {
   return LANGUAGES.find((language) => language.name === name);
 }

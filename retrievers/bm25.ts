@@ -7,7 +7,6 @@ import { luceneTerms } from "./index/lucene.ts";
 import { type IndexedFile, rangesOf } from "./index/repository.ts";
 import { CORPUS_VERSION } from "./index/scope.ts";
 import { type Bm25, countMatches, countsOf, scoreBm25 } from "./index/scoring.ts";
-import { bagOfName } from "./index/terms.ts";
 import type { Query, RetrieverKind } from "./retriever.ts";
 
 /** SWE-bench's own baseline: whole files with their paths, ranked against the whole problem statement. */
@@ -31,7 +30,7 @@ const MOST_CLAUSES = 1024;
 async function search({ task, snapshot }: Query, cache: Cache, k: number, glob?: string): Promise<Hit[]> {
   const files = await indexedFiles(snapshot, "lucene", cache, glob);
   const query = queryOf(task.problem_statement);
-  const documents = files.map(({ path, definitions }) => [bagOfName(path, "lucene"), ...definitions]);
+  const documents = files.map(({ pathTerms, definitions }) => [pathTerms, ...definitions]);
   const scores = scoreBm25(countMatches([...query.keys()], documents), query, PARAMETERS);
   return files
     .map((file, at) => ({ file, score: scores[at] ?? 0 }))

@@ -23,7 +23,12 @@ export interface History {
 
 /** Null in a shallow clone, where what is left of the history depends on how it was fetched. */
 export async function historyOf(gitDir: string, head: string): Promise<History | null> {
-  return (await isShallow(gitDir)) ? null : { head, commits: (known) => readLog(gitDir, head, known) };
+  return (await isShallow(gitDir)) ? null : wholeHistory(gitDir, head);
+}
+
+/** For a clone that is known not to be shallow. */
+export function wholeHistory(gitDir: string, head: string): History {
+  return { head, commits: (known) => readLog(gitDir, head, known) };
 }
 
 const shallowFiles = new Map<string, string>();

@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { join, resolve } from "node:path";
-import { groupBy } from "es-toolkit";
+import { groupBy } from "es-toolkit/array/groupBy";
 import { makeFolderAtomic } from "../../io/disk/atomic.ts";
 import type { Cache } from "../../io/disk/cache.ts";
 import { withLock } from "../../io/disk/lock.ts";

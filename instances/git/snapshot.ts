@@ -1,4 +1,4 @@
-import { chunk } from "es-toolkit";
+import { chunk } from "es-toolkit/array/chunk";
 import { type History, historyOf } from "./history.ts";
 import { readObject } from "./objects.ts";
 

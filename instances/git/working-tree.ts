@@ -3,9 +3,9 @@ import { randomUUID } from "node:crypto";
 import { lstatSync, readFileSync, realpathSync, type Stats, statSync } from "node:fs";
 import { basename, join, resolve } from "node:path";
 import { promisify } from "node:util";
-import { attempt } from "es-toolkit";
+import { attempt } from "es-toolkit/util/attempt";
 import { InputError } from "../../io/errors.ts";
-import { type History, historyOf } from "./history.ts";
+import { type History, wholeHistory } from "./history.ts";
 import type { Snapshot, SnapshotFile } from "./snapshot.ts";
 
 /** A folder's files as they are at each call, committed or not. It needs no git, and writes nothing there. */
@@ -59,11 +59,10 @@ export function openWorkingTree(folder: string): WorkingTree {
       }
     },
     async history() {
-      const where = await outputOf("git", ["rev-parse", "--git-common-dir", "--show-prefix", "HEAD"], root);
-      const [commonDir = "", prefix = "", head] = where.split("\n");
+      const asked = ["rev-parse", "--is-shallow-repository", "--git-common-dir", "--show-prefix", "HEAD"];
+      const [shallow, commonDir = "", prefix = "", head] = (await outputOf("git", asked, root)).split("\n");
       const gitDir = resolve(root, commonDir);
-      const history = head ? await historyOf(gitDir, head) : null;
-      return history && { ...history, gitDir, prefix };
+      return head && shallow === "false" ? { ...wholeHistory(gitDir, head), gitDir, prefix } : null;
     },
   };
 }

@@ -42,13 +42,20 @@ interface Columns {
   readonly rows: Uint32Array;
   readonly parents: Uint32Array;
   readonly changes: Uint32Array;
-  readonly postings: Uint32Array;
+  readonly postings: Int32Array;
 }
 
 /** A row has a commit's time and its message's length, then where its part of each of three columns ends. */
 const [TIME, LENGTH, PARENTS, CHANGES, POSTINGS, FIELDS] = [0, 1, 2, 3, 4, 5];
 const NONE = new Uint32Array();
-const EMPTY: Columns = { hashes: "", paths: [], rows: NONE, parents: NONE, changes: NONE, postings: NONE };
+const EMPTY: Columns = {
+  hashes: "",
+  paths: [],
+  rows: NONE,
+  parents: NONE,
+  changes: NONE,
+  postings: new Int32Array(),
+};
 
 export const NO_COMMITS: Commits = ancestorsOf(-1, EMPTY);
 
@@ -137,11 +144,11 @@ async function withCommitsOf(history: History, old: Columns): Promise<Columns> {
     rows: joined(old.rows, rows),
     parents: joined(old.parents, parents),
     changes: joined(old.changes, changes),
-    postings: joined(old.postings, postings),
+    postings: new Int32Array(joined(old.postings, postings).buffer),
   };
 }
 
-function joined(column: Uint32Array, more: readonly number[]): Uint32Array {
+function joined(column: ArrayLike<number>, more: readonly number[]): Uint32Array {
   const whole = new Uint32Array(column.length + more.length);
   whole.set(column);
   whole.set(more, column.length);

@@ -1,9 +1,8 @@
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
-import { sum } from "es-toolkit";
+import { sum } from "es-toolkit/math/sum";
 import pLimit from "p-limit";
 import type { Snapshot, SnapshotFile } from "../../instances/git/snapshot.ts";
-import { languageOf } from "../../instances/languages.ts";
 import type { Cache } from "../../io/disk/cache.ts";
 import { sha256 } from "../../io/hash.ts";
 import type { LineRange } from "../../records/trial.ts";
@@ -21,8 +20,9 @@ export interface IndexedDefinition extends Bag, Pick<Definition, "kind" | "name"
 export interface IndexedFile extends SnapshotFile {
   /** In order. Together they cover the file. */
   readonly definitions: readonly IndexedDefinition[];
-  /** The terms of the names that it defines. They are stored as one more definition, after the others. */
+  /** The terms of the names that it defines, and of its path. Each is stored as one more definition, after the others. */
   readonly names: IndexedDefinition;
+  readonly pathTerms: IndexedDefinition;
 }
 
 type Reader = Pick<Snapshot, "readMany">;
@@ -125,9 +125,16 @@ export async function openRepositoryIndex(dir: string, analyser: Analyser): Prom
       await Promise.all(new Set(lacking.map(([id]) => pending.get(id))));
       return wanted.flatMap((file) => {
         const found = definitionsOf(file) ?? [];
-        const names = found.at(-1);
-        return names
-          ? { path: file.path, id: file.id, kind: file.kind, definitions: found.slice(0, -1), names }
+        const [names, pathTerms] = found.slice(-2);
+        return names && pathTerms
+          ? {
+              path: file.path,
+              id: file.id,
+              kind: file.kind,
+              definitions: found.slice(0, -2),
+              names,
+              pathTerms,
+            }
           : [];
       });
     },
@@ -146,9 +153,9 @@ export async function openRepositoryIndex(dir: string, analyser: Analyser): Prom
   };
 }
 
-/** Git's id for the contents, and the language, since the same bytes are split differently in another. */
+/** Git's id for the contents, and the path, which has terms of its own and decides the language. */
 function keyOf({ id, path }: SnapshotFile): string {
-  return `${id} ${languageOf(path)?.name}`;
+  return `${id} ${path}`;
 }
 
 function joinedSegment(
@@ -156,10 +163,14 @@ function joinedSegment(
   known: ReadonlyMap<string, IndexedDefinition>,
 ): Segment {
   const keys = new Map(Array.from(known, ([key, definition]) => [definition, key]));
-  const partsOf = ({ definitions, names }: IndexedFile): IndexedDefinition[] => [...definitions, names];
+  const partsOf = (file: IndexedFile): IndexedDefinition[] => [
+    ...file.definitions,
+    file.names,
+    file.pathTerms,
+  ];
   const kept = [...new Set(files.flatMap(partsOf))];
   const sizes = kept.map(({ from, to }) => to - from);
-  const postings = new Uint32Array(sum(sizes));
+  const postings = new Int32Array(sum(sizes));
   let at = 0;
   for (const bag of kept) {
     postings.set(bag.postings.subarray(bag.from, bag.to), at);
@@ -216,10 +227,10 @@ async function segmentOf(
         include(key, source.contents.subarray(ends[at - 1] ?? 0, ends[at]), kinds[at], names[at], lines[at]);
     });
     const defined = [...new Set(names)].map((name) => name.slice(name.lastIndexOf(".") + 1)).join(" ");
-    return [
-      keyOf(source),
-      [...keys, include(sha256(defined).slice(0, 24), Buffer.from(defined))].join(" "),
-    ] as const;
+    const more = [defined, ANALYSERS[analyser].pathText(source.path)].map((text) =>
+      include(sha256(text).slice(0, 24), Buffer.from(text)),
+    );
+    return [keyOf(source), [...keys, ...more].join(" ")] as const;
   });
   const { countAll } = await import("./threads.ts");
   return { files, definitions: fresh, bags: await countAll([...texts.values()], analyser) };

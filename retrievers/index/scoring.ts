@@ -4,11 +4,11 @@ import { type Bag, hashTerm, LARGEST_COUNT } from "./terms.ts";
 export interface TermCounts {
   readonly terms: readonly string[];
   /** By term, the number of documents that hold it. */
-  readonly frequencies: Uint32Array;
+  readonly frequencies: Int32Array;
   /** By document, the number of all its terms. */
   readonly lengths: readonly number[];
   /** A flat list of triples: a document's number, a term's number and the count, which is never 0. */
-  readonly matches: Uint32Array;
+  readonly matches: Int32Array;
 }
 
 /** Counts distinct `terms` in documents that are each made of some bags. */
@@ -24,25 +24,25 @@ export function countMatches(terms: readonly string[], documents: readonly (read
 /** The same, for documents that are too many to make a list of each. */
 export class TermCounter {
   readonly #terms: readonly string[];
-  readonly #hashes: Uint32Array;
+  readonly #hashes: Int32Array;
   /** An open-addressed table of each term's number plus 1. It is mostly 0, which dismisses most postings at a look. */
-  readonly #slots: Uint32Array;
-  readonly #frequencies: Uint32Array;
+  readonly #slots: Int32Array;
+  readonly #frequencies: Int32Array;
   readonly #lengths: number[] = [];
-  #matches = new Uint32Array(2 ** 12);
+  #matches = new Int32Array(2 ** 12);
   #end = 0;
   /** Where the open document's matches start, and its length so far. */
   #start = 0;
   #length = 0;
   /** By term, where its latest count is among the matches. */
-  readonly #latest: Uint32Array;
+  readonly #latest: Int32Array;
 
   constructor(terms: readonly string[]) {
     this.#terms = terms;
-    this.#hashes = new Uint32Array(terms.flatMap(hashTerm));
-    this.#slots = new Uint32Array(2 ** Math.ceil(Math.log2(terms.length * 32 + 2)));
-    this.#frequencies = new Uint32Array(terms.length);
-    this.#latest = new Uint32Array(terms.length);
+    this.#hashes = new Int32Array(terms.flatMap(hashTerm));
+    this.#slots = new Int32Array(2 ** Math.ceil(Math.log2(terms.length * 32 + 2)));
+    this.#frequencies = new Int32Array(terms.length);
+    this.#latest = new Int32Array(terms.length);
     const mask = this.#slots.length - 1;
     for (let term = 0; term < terms.length; term++) {
       let slot = (this.#hashes[2 * term] as number) & mask;
@@ -51,7 +51,8 @@ export class TermCounter {
     }
   }
 
-  add({ postings, from, to, length }: Bag): void {
+  /** `also` is a counter of the same terms, which gets the bag too without a second pass over it. */
+  add({ postings, from, to, length }: Bag, also?: TermCounter): void {
     const slots = this.#slots;
     const hashes = this.#hashes;
     const mask = slots.length - 1;
@@ -63,10 +64,12 @@ export class TermCounter {
         const count = (postings[at + 1] as number) ^ (hashes[2 * term + 1] as number);
         if (hashes[2 * term] !== first || (count & ~LARGEST_COUNT) !== 0) continue;
         this.#count(term, count);
+        if (also) also.#count(term, count);
         break;
       }
     }
     this.#length += length;
+    if (also) also.#length += length;
   }
 
   endDocument(): void {
@@ -87,7 +90,7 @@ export class TermCounter {
       return;
     }
     if (this.#end + 3 > this.#matches.length) {
-      const larger = new Uint32Array(4 * this.#matches.length);
+      const larger = new Int32Array(4 * this.#matches.length);
       larger.set(this.#matches);
       this.#matches = larger;
     }

@@ -1,13 +1,14 @@
+import { moduleOf } from "../../instances/languages.ts";
 import { identifierTerms } from "./identifiers.ts";
 import { luceneTerms } from "./lucene.ts";
 
 /**
- * `joiners` are the ASCII marks that can stand inside a term, besides the underscore.
+ * `joiners` are the ASCII marks that can stand inside a term, besides the underscore. `pathText` is what counts of a path.
  * Raise `version` when the terms or the stored form change.
  */
 export const ANALYSERS = {
-  lucene: { version: 2, terms: luceneTerms, joiners: ".:',;" },
-  identifiers: { version: 2, terms: identifierTerms, joiners: "" },
+  lucene: { version: 3, terms: luceneTerms, joiners: ".:',;", pathText: (path: string): string => path },
+  identifiers: { version: 3, terms: identifierTerms, joiners: "", pathText: moduleOf },
 };
 export type Analyser = keyof typeof ANALYSERS;
 
@@ -16,8 +17,8 @@ export type Analyser = keyof typeof ANALYSERS;
  * count takes several entries. With hashes in place of a vocabulary, texts can be counted anywhere, in any order.
  */
 export interface Bag {
-  /** Many bags can share one array, each with its own stretch of it. */
-  readonly postings: Uint32Array;
+  /** Many bags can share one array, each with its own stretch of it. It is signed, so that the engine boxes no hash. */
+  readonly postings: Int32Array;
   readonly from: number;
   readonly to: number;
   /** The sum of the counts. */
@@ -29,18 +30,7 @@ export const LARGEST_COUNT = 0xffff;
 export function bagOf(text: string, analyser: Analyser): Bag {
   const postings: number[] = [];
   const length = countTerms(Buffer.from(text), analyser, postings);
-  return { postings: new Uint32Array(postings), from: 0, to: postings.length, length };
-}
-
-/** For a short text that recurs in every snapshot, such as a path. */
-export function bagOfName(name: string, analyser: Analyser): Bag {
-  const { names } = memoOf(analyser);
-  let bag = names.get(name);
-  if (!bag) {
-    bag = bagOf(name, analyser);
-    names.set(name, bag);
-  }
-  return bag;
+  return { postings: new Int32Array(postings), from: 0, to: postings.length, length };
 }
 
 /**
@@ -119,7 +109,6 @@ interface Memo {
   readonly roles: Uint8Array;
   readonly runs: Map<number, { readonly check: number; readonly terms: readonly Term[] }>;
   readonly terms: Map<string, Term>;
-  readonly names: Map<string, Bag>;
 }
 
 const memos = new Map<Analyser, Memo>();
@@ -133,7 +122,7 @@ function memoOf(analyser: Analyser): Memo {
       if (byte >= 0x80 || /\w/.test(character)) return WORD;
       return ANALYSERS[analyser].joiners.includes(character) ? JOINER : GAP;
     });
-    memo = { roles, runs: new Map(), terms: new Map(), names: new Map() };
+    memo = { roles, runs: new Map(), terms: new Map() };
     memos.set(analyser, memo);
   }
   return memo;

@@ -55,7 +55,7 @@ function skipLines(bytes: Buffer, from: number, lines: number): number {
 
 /** Several texts' bags, end to end. */
 export interface Bags {
-  readonly postings: Uint32Array;
+  readonly postings: Int32Array;
   readonly sizes: number[];
   readonly lengths: number[];
 }
@@ -69,7 +69,7 @@ export function count(batch: Batch & { readonly analyser: Analyser }): Bags {
     sizes.push(postings.length - before);
     return length;
   });
-  return { postings: new Uint32Array(postings), sizes, lengths };
+  return { postings: new Int32Array(postings), sizes, lengths };
 }
 
 function textsOf({ bytes, ends }: Batch): Buffer[] {

@@ -1,4 +1,5 @@
-import { sum, sumBy } from "es-toolkit";
+import { sum } from "es-toolkit/math/sum";
+import { sumBy } from "es-toolkit/math/sumBy";
 import type { Change, Commits } from "../index/commits.ts";
 import { relative, scoreBm25, type TermCounts } from "../index/scoring.ts";
 import type { Queries } from "./queries.ts";

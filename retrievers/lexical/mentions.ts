@@ -1,4 +1,4 @@
-import { type Language, languageOf } from "../../instances/languages.ts";
+import { type Language, moduleOf } from "../../instances/languages.ts";
 import { identifierTerms } from "../index/identifiers.ts";
 import type { IndexedFile } from "../index/repository.ts";
 import type { Issue } from "./issue.ts";
@@ -90,15 +90,6 @@ const CODE_IN_PROSE = /`[^`\n]+`|\b\w+(?:\.\w+)+|\b\w+\(|\b\w*(?:_|[a-z][A-Z])\w
 
 function partsOf(path: string): string[] {
   return moduleOf(path).split(/[\\/]+/);
-}
-
-/** A path less its ending. A file that stands for its folder, such as `__init__.py`, gives the folder. */
-export function moduleOf(path: string): string {
-  const language = languageOf(path);
-  if (!language) return path;
-  const stem = path.slice(0, path.lastIndexOf("."));
-  const slash = Math.max(stem.lastIndexOf("/"), stem.lastIndexOf("\\"));
-  return slash >= 0 && stem.slice(slash + 1) === language.folderFile ? stem.slice(0, slash) : stem;
 }
 
 /** Finds the files whose paths end most like the given one. Another project's `utils.py` is told by its folder. */

@@ -1,4 +1,5 @@
-import { sum, sumBy } from "es-toolkit";
+import { sum } from "es-toolkit/math/sum";
+import { sumBy } from "es-toolkit/math/sumBy";
 import { PYTHON } from "../../instances/languages.ts";
 import type { Codebase } from "./codebase.ts";
 import { SIGNALS, type Signal, type Signals } from "./signals.ts";

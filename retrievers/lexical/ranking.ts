@@ -1,4 +1,4 @@
-import { meanBy } from "es-toolkit";
+import { meanBy } from "es-toolkit/math/meanBy";
 import type { Hit } from "../../records/trial.ts";
 import type { Candidate } from "../retriever.ts";
 import type { Codebase } from "./codebase.ts";

@@ -1,4 +1,4 @@
-import { sumBy } from "es-toolkit";
+import { sumBy } from "es-toolkit/math/sumBy";
 import { type Language, languageOf } from "../../instances/languages.ts";
 import type { Hit } from "../../records/trial.ts";
 import { identifierTerms } from "../index/identifiers.ts";

@@ -1,8 +1,6 @@
 import { identifierTerms } from "../index/identifiers.ts";
 import type { IndexedFile } from "../index/repository.ts";
 import { countMatches, idf, relative, scoreBm25, TermCounter } from "../index/scoring.ts";
-import { type Bag, bagOfName } from "../index/terms.ts";
-import { moduleOf } from "./mentions.ts";
 import type { Queries } from "./queries.ts";
 
 export interface TextMatches {
@@ -27,23 +25,20 @@ export function matchText(
   files: readonly IndexedFile[],
 ): TextMatches {
   const terms = [...whole.keys()];
-  const paths = files.map(({ path }) => bagOfName(moduleOf(path), "identifiers"));
   const [byFile, byDefinition] = [new TermCounter(terms), new TermCounter(terms)];
-  files.forEach(({ definitions }, at) => {
-    const path = paths[at] as Bag;
-    byFile.add(path);
+  for (const { pathTerms, definitions } of files) {
+    byFile.add(pathTerms);
     for (const definition of definitions) {
-      byFile.add(definition);
-      byDefinition.add(path);
-      byDefinition.add(definition);
+      byDefinition.add(pathTerms);
+      byDefinition.add(definition, byFile);
       byDefinition.endDocument();
     }
     byFile.endDocument();
-  });
+  }
   const [inFiles, inDefinitions] = [byFile.counts(), byDefinition.counts()];
   const inPaths = countMatches(
     terms,
-    paths.map((path) => [path]),
+    files.map(({ pathTerms }) => [pathTerms]),
   );
   const inNames = countMatches(
     terms,

@@ -1,8 +1,9 @@
+import { moduleOf } from "../../instances/languages.ts";
 import { identifierTerms } from "../index/identifiers.ts";
 import { countMatches, countsOf, relative, scoreBm25 } from "../index/scoring.ts";
 import { bagOf } from "../index/terms.ts";
 import type { Issue } from "../lexical/issue.ts";
-import { codeNames, moduleOf } from "../lexical/mentions.ts";
+import { codeNames } from "../lexical/mentions.ts";
 import { queriesOf } from "../lexical/queries.ts";
 
 /** An earlier issue, and the files that were edited for it. */
