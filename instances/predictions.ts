@@ -1,4 +1,4 @@
-import { isPlainObject } from "es-toolkit";
+import { isPlainObject } from "es-toolkit/predicate/isPlainObject";
 import { z } from "zod";
 import { InputError } from "../io/errors.ts";
 import { parseRow, type Row, readRows } from "../io/read/rows.ts";

@@ -1,4 +1,4 @@
-import { groupBy } from "es-toolkit";
+import { groupBy } from "es-toolkit/array/groupBy";
 import { InputError } from "../io/errors.ts";
 import { draw } from "../io/hash.ts";
 import { didYouMean } from "../io/suggest.ts";

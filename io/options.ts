@@ -1,4 +1,4 @@
-import { kebabCase } from "es-toolkit";
+import { kebabCase } from "es-toolkit/string/kebabCase";
 import { z } from "zod";
 import { InputError } from "./errors.ts";
 

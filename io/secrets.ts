@@ -1,4 +1,4 @@
-import { snakeCase } from "es-toolkit";
+import { snakeCase } from "es-toolkit/string/snakeCase";
 import { sha256 } from "./hash.ts";
 
 const SECRET_NAME =

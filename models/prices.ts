@@ -1,5 +1,5 @@
 import type { ModelPrice, PriceOptions } from "@pydantic/genai-prices";
-import { memoize } from "es-toolkit";
+import { memoize } from "es-toolkit/function/memoize";
 import { priceAtMost, priceOf, type Rates } from "../records/prices.ts";
 import type { Tokens } from "../records/usage.ts";
 

@@ -1,5 +1,5 @@
 import { basename } from "node:path";
-import { memoize } from "es-toolkit";
+import { memoize } from "es-toolkit/function/memoize";
 import { z } from "zod";
 import { sha256 } from "../io/hash.ts";
 import { Setup } from "./run.ts";

@@ -1,6 +1,6 @@
 import { appendFileSync, mkdirSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { attempt } from "es-toolkit";
+import { attempt } from "es-toolkit/util/attempt";
 import { z } from "zod";
 import { livenessOf, thisProcess } from "../io/disk/owner.ts";
 import { tryJson } from "../io/read/json.ts";

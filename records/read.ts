@@ -1,7 +1,8 @@
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { readFile } from "node:fs/promises";
 import { basename, join, resolve } from "node:path";
-import { range, uniqBy } from "es-toolkit";
+import { uniqBy } from "es-toolkit/array/uniqBy";
+import { range } from "es-toolkit/math/range";
 import { z } from "zod";
 import { codeOf, InputError, messageOf } from "../io/errors.ts";
 import { tryJsonFile } from "../io/read/json.ts";

@@ -1,4 +1,5 @@
-import { sumBy, uniq } from "es-toolkit";
+import { uniq } from "es-toolkit/array/uniq";
+import { sumBy } from "es-toolkit/math/sumBy";
 import { z } from "zod";
 
 // Each prompt repeats nearly all of an earlier turn, so it is stored as spans of that turn with the new ids between

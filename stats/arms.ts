@@ -1,4 +1,4 @@
-import { sum } from "es-toolkit";
+import { sum } from "es-toolkit/math/sum";
 import { type ArmIdentity, BASELINE } from "../records/arm.ts";
 import { mean } from "../records/averages.ts";
 import type { Plan } from "../records/run.ts";

@@ -1,4 +1,5 @@
-import { sum, sumBy } from "es-toolkit";
+import { sum } from "es-toolkit/math/sum";
+import { sumBy } from "es-toolkit/math/sumBy";
 import { normalQuantile } from "./distributions.ts";
 import { FEWEST_INSTANCES, type Interval, ratioInterval, studentInterval } from "./intervals.ts";
 import { ratioInfluences, standardError } from "./moments.ts";

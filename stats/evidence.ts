@@ -1,4 +1,5 @@
-import { compact, sumBy } from "es-toolkit";
+import { compact } from "es-toolkit/array/compact";
+import { sumBy } from "es-toolkit/math/sumBy";
 import { episodeKeyOf, type Trial, trialId } from "../records/trial.ts";
 import { groupBy, pairOf, withoutNulls } from "./arms.ts";
 import { type Cause, causeOfDoubt, type Doubt } from "./doubts.ts";

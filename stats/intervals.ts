@@ -1,4 +1,5 @@
-import { sum, sumBy } from "es-toolkit";
+import { sum } from "es-toolkit/math/sum";
+import { sumBy } from "es-toolkit/math/sumBy";
 import { normalCdf, normalQuantile, studentQuantile } from "./distributions.ts";
 import { ratioInfluences, standardError } from "./moments.ts";
 import { resampledSums } from "./resampling/bootstrap.ts";

@@ -1,4 +1,4 @@
-import { sum } from "es-toolkit";
+import { sum } from "es-toolkit/math/sum";
 
 /** The standard error of the mean. Not a number for fewer than two values. */
 export function standardError(values: readonly number[]): number {

@@ -1,4 +1,4 @@
-import { sum } from "es-toolkit";
+import { sum } from "es-toolkit/math/sum";
 import { fairCoinCdf } from "./distributions.ts";
 import { fillRandom } from "./resampling/random.ts";
 import { MOST_ENUMERATED, RANDOM_DRAWS, subsetSums } from "./resampling/subsets.ts";

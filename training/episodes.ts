@@ -1,4 +1,4 @@
-import { uniqBy } from "es-toolkit";
+import { uniqBy } from "es-toolkit/array/uniqBy";
 import type { Dataset } from "../instances/datasets/dataset.ts";
 import { instanceAsRun } from "../instances/hash.ts";
 import type { Instance } from "../instances/instance.ts";

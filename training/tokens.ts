@@ -1,4 +1,4 @@
-import { sum } from "es-toolkit";
+import { sum } from "es-toolkit/math/sum";
 import { InputError } from "../io/errors.ts";
 import type { StoredRun } from "../records/read.ts";
 import { type RolloutExport, type RolloutOptions, writeRollouts } from "./rollouts.ts";

@@ -1,5 +1,7 @@
 import { resolve } from "node:path";
-import { omitBy, partition, sortBy } from "es-toolkit";
+import { partition } from "es-toolkit/array/partition";
+import { sortBy } from "es-toolkit/array/sortBy";
+import { omitBy } from "es-toolkit/object/omitBy";
 import { z } from "zod";
 import { messageOf } from "../io/errors.ts";
 import { describeIssues } from "../io/read/rows.ts";

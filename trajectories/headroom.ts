@@ -1,4 +1,4 @@
-import { uniq } from "es-toolkit";
+import { uniq } from "es-toolkit/array/uniq";
 import { isTestFile } from "../instances/languages.ts";
 import { parsePatch } from "../instances/patch.ts";
 import { promptOf, type Step, type Trajectory, tokensOf } from "../records/trajectory.ts";

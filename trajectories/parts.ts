@@ -1,4 +1,5 @@
-import { attempt, isPlainObject } from "es-toolkit";
+import { isPlainObject } from "es-toolkit/predicate/isPlainObject";
+import { attempt } from "es-toolkit/util/attempt";
 import { describeLimit, LIMITS } from "../io/limits.ts";
 import { parseJson } from "../io/read/json.ts";
 import { streamRows } from "../io/read/rows.ts";

@@ -1,4 +1,7 @@
-import { maxBy, sortBy, sumBy, uniq } from "es-toolkit";
+import { maxBy } from "es-toolkit/array/maxBy";
+import { sortBy } from "es-toolkit/array/sortBy";
+import { uniq } from "es-toolkit/array/uniq";
+import { sumBy } from "es-toolkit/math/sumBy";
 import { metricsOf, promptOf, type Step, type Trajectory } from "../records/trajectory.ts";
 import { type Tokens, UNKNOWN_TOKENS } from "../records/usage.ts";
 import type { DraftStep, Log, Stated } from "./readers/reader.ts";

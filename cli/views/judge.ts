@@ -1,4 +1,4 @@
-import { sumBy } from "es-toolkit";
+import { sumBy } from "es-toolkit/math/sumBy";
 import { list, section, table, text } from "../../reports/formats/document.ts";
 import {
   compact,

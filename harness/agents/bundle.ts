@@ -4,7 +4,7 @@ import { mkdir, rename, rm, stat } from "node:fs/promises";
 import { join, posix } from "node:path";
 import { buffer } from "node:stream/consumers";
 import { pipeline } from "node:stream/promises";
-import { uniqBy } from "es-toolkit";
+import { uniqBy } from "es-toolkit/array/uniqBy";
 import { DEFAULT_WORKDIR } from "../../instances/environment.ts";
 import { unlessAborted } from "../../io/abort.ts";
 import { withLock } from "../../io/disk/lock.ts";

@@ -1,4 +1,4 @@
-import { countBy } from "es-toolkit";
+import { countBy } from "es-toolkit/array/countBy";
 import type { ChatRequest, Completion } from "../../models/chat.ts";
 import { textOf } from "../../records/trajectory.ts";
 import type { EpisodeRecord } from "../../records/trial.ts";

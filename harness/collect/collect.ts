@@ -1,5 +1,6 @@
 import { existsSync, statSync } from "node:fs";
-import { countBy, once } from "es-toolkit";
+import { countBy } from "es-toolkit/array/countBy";
+import { once } from "es-toolkit/function/once";
 import { z } from "zod";
 import { type Candidate, candidateMaker } from "../../instances/collect/candidates.ts";
 import { changesOf, openRepository, revertedCommits } from "../../instances/collect/history.ts";

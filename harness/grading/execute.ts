@@ -1,4 +1,4 @@
-import { union } from "es-toolkit";
+import { union } from "es-toolkit/array/union";
 import { END_MARKER } from "../../instances/datasets/eval-script.ts";
 import { environmentOf } from "../../instances/environment.ts";
 import type { Instance } from "../../instances/instance.ts";

@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { sumBy } from "es-toolkit";
+import { sumBy } from "es-toolkit/math/sumBy";
 import { environmentOf } from "../../instances/environment.ts";
 import type { Inputs } from "../../instances/inputs.ts";
 import { mapStopping } from "../../io/attempts.ts";

@@ -1,4 +1,5 @@
-import { range, sortBy } from "es-toolkit";
+import { sortBy } from "es-toolkit/array/sortBy";
+import { range } from "es-toolkit/math/range";
 import type { Inputs } from "../../instances/inputs.ts";
 import { factsOf, type Instance } from "../../instances/instance.ts";
 import { InputError } from "../../io/errors.ts";

@@ -1,4 +1,5 @@
-import { partition, uniqBy } from "es-toolkit";
+import { partition } from "es-toolkit/array/partition";
+import { uniqBy } from "es-toolkit/array/uniqBy";
 import { z } from "zod";
 import { InputError } from "../../io/errors.ts";
 import { parseRow, readRows } from "../../io/read/rows.ts";

@@ -1,6 +1,7 @@
 import { Readable } from "node:stream";
 import { buffer } from "node:stream/consumers";
-import { range, sum } from "es-toolkit";
+import { range } from "es-toolkit/math/range";
+import { sum } from "es-toolkit/math/sum";
 import { z } from "zod";
 import { InputError, messageOf } from "../errors.ts";
 import { checkLimit, limited } from "../limits.ts";

@@ -1,4 +1,4 @@
-import { isPlainObject } from "es-toolkit";
+import { isPlainObject } from "es-toolkit/predicate/isPlainObject";
 import { z } from "zod";
 import type { Sampling } from "../../records/run.ts";
 import { addCounts, type Tokens } from "../../records/usage.ts";

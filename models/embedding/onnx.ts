@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { setImmediate } from "node:timers/promises";
-import { sum } from "es-toolkit";
+import { sum } from "es-toolkit/math/sum";
 import type { Cache } from "../../io/disk/cache.ts";
 import { withLock } from "../../io/disk/lock.ts";
 import { codeOf, InputError, messageOf } from "../../io/errors.ts";

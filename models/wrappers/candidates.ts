@@ -1,4 +1,5 @@
-import { range, uniqBy } from "es-toolkit";
+import { uniqBy } from "es-toolkit/array/uniqBy";
+import { range } from "es-toolkit/math/range";
 import { allEnded } from "../../io/attempts.ts";
 import { canonicalJson } from "../../io/hash.ts";
 import { argumentsOf } from "../../records/trajectory.ts";

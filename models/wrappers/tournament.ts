@@ -1,4 +1,5 @@
-import { range, sumBy } from "es-toolkit";
+import { range } from "es-toolkit/math/range";
+import { sumBy } from "es-toolkit/math/sumBy";
 import { allEnded } from "../../io/attempts.ts";
 import { draw } from "../../io/hash.ts";
 

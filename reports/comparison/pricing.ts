@@ -1,4 +1,4 @@
-import { sum } from "es-toolkit";
+import { sum } from "es-toolkit/math/sum";
 import { type Pricing, pricesFor, pricingOf } from "../../records/prices.ts";
 import type { StoredRun } from "../../records/read.ts";
 import { armsOf, type Measure } from "../../stats/arms.ts";

@@ -1,5 +1,6 @@
 import { dirname, relative } from "node:path";
-import { sum, sumBy } from "es-toolkit";
+import { sum } from "es-toolkit/math/sum";
+import { sumBy } from "es-toolkit/math/sumBy";
 import { median } from "../../records/averages.ts";
 import { type StoredRun, unfinishedTrials } from "../../records/read.ts";
 import { differences, type Run } from "../../records/run.ts";

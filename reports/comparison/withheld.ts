@@ -1,4 +1,5 @@
-import { sumBy, uniqBy } from "es-toolkit";
+import { uniqBy } from "es-toolkit/array/uniqBy";
+import { sumBy } from "es-toolkit/math/sumBy";
 import { groupBy } from "../../stats/arms.ts";
 import type { Verdict } from "../../stats/compare.ts";
 import type { Cause, Doubt } from "../../stats/doubts.ts";

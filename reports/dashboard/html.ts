@@ -1,4 +1,4 @@
-import { memoize } from "es-toolkit";
+import { memoize } from "es-toolkit/function/memoize";
 
 /** Markup that is safe to put in a page. Only this file makes it. */
 export interface Html {

@@ -1,4 +1,4 @@
-import { sum } from "es-toolkit";
+import { sum } from "es-toolkit/math/sum";
 import { armNotes } from "../../records/arm.ts";
 import { type ArmTrials, pairsOf } from "../../stats/arms.ts";
 import type { Pair } from "../../stats/effects.ts";

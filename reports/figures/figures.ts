@@ -1,4 +1,4 @@
-import { sum } from "es-toolkit";
+import { sum } from "es-toolkit/math/sum";
 import { type ArmIdentity, retrieves } from "../../records/arm.ts";
 import { mean } from "../../records/averages.ts";
 import type { Pricing } from "../../records/prices.ts";

@@ -1,4 +1,6 @@
-import { mean, sum, sumBy } from "es-toolkit";
+import { mean } from "es-toolkit/math/mean";
+import { sum } from "es-toolkit/math/sum";
+import { sumBy } from "es-toolkit/math/sumBy";
 import { median } from "../../records/averages.ts";
 import { type Prices, type Pricing, priceAtMost, pricesFor } from "../../records/prices.ts";
 import { readTrajectory, type StoredRun } from "../../records/read.ts";

@@ -1,4 +1,5 @@
-import { sum, sumBy } from "es-toolkit";
+import { sum } from "es-toolkit/math/sum";
+import { sumBy } from "es-toolkit/math/sumBy";
 import { retrieves } from "../../records/arm.ts";
 import { mean } from "../../records/averages.ts";
 import { type Pricing, retrievalCost, trialCost } from "../../records/prices.ts";

@@ -1,4 +1,4 @@
-import { sumBy } from "es-toolkit";
+import { sumBy } from "es-toolkit/math/sumBy";
 import { mean, median } from "../../records/averages.ts";
 import type { Trial } from "../../records/trial.ts";
 

@@ -1,5 +1,5 @@
 import { stringify } from "csv-stringify/sync";
-import { sumBy } from "es-toolkit";
+import { sumBy } from "es-toolkit/math/sumBy";
 import { printable } from "../../io/read/text.ts";
 import { type Analysis, besideComparisons } from "../comparison/analysis.ts";
 import type { Report } from "../report.ts";

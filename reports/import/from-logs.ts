@@ -1,6 +1,7 @@
 import { mkdir, writeFile } from "node:fs/promises";
 import { join, resolve, sep } from "node:path";
-import { pick, uniq } from "es-toolkit";
+import { uniq } from "es-toolkit/array/uniq";
+import { pick } from "es-toolkit/object/pick";
 import type { Instance } from "../../instances/instance.ts";
 import { parsePatch } from "../../instances/patch.ts";
 import { InputError, messageOf } from "../../io/errors.ts";

@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { stat } from "node:fs/promises";
 import { basename, resolve } from "node:path";
-import { sortBy } from "es-toolkit";
+import { sortBy } from "es-toolkit/array/sortBy";
 import { InputError } from "../../io/errors.ts";
 import { hashOf } from "../../io/hash.ts";
 import { streamRows } from "../../io/read/rows.ts";

@@ -1,5 +1,6 @@
 import { resolve } from "node:path";
-import { minBy, uniq } from "es-toolkit";
+import { minBy } from "es-toolkit/array/minBy";
+import { uniq } from "es-toolkit/array/uniq";
 import type { Instance } from "../../instances/instance.ts";
 import { groupBy } from "../../stats/arms.ts";
 

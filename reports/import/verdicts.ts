@@ -1,4 +1,4 @@
-import { pick } from "es-toolkit";
+import { pick } from "es-toolkit/object/pick";
 import { InputError } from "../../io/errors.ts";
 import { groupBy } from "../../stats/arms.ts";
 import { parseColumns } from "./results/columns.ts";

@@ -1,4 +1,4 @@
-import { sumBy } from "es-toolkit";
+import { sumBy } from "es-toolkit/math/sumBy";
 import { episodeCost, type Pricing } from "../../records/prices.ts";
 import { readTrajectory, type StoredRun } from "../../records/read.ts";
 import { keyOf, type Trial } from "../../records/trial.ts";

@@ -1,4 +1,6 @@
-import { mapValues, sum, sumBy } from "es-toolkit";
+import { sum } from "es-toolkit/math/sum";
+import { sumBy } from "es-toolkit/math/sumBy";
+import { mapValues } from "es-toolkit/object/mapValues";
 import { type Prices, priceAtMost } from "../../records/prices.ts";
 import type { Tokens } from "../../records/usage.ts";
 import { areUnderstood } from "../../trajectories/rounds/activity.ts";

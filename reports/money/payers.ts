@@ -1,4 +1,6 @@
-import { mapValues, pick, sumBy } from "es-toolkit";
+import { sumBy } from "es-toolkit/math/sumBy";
+import { mapValues } from "es-toolkit/object/mapValues";
+import { pick } from "es-toolkit/object/pick";
 import { episodeCost, type Pricing, priceOf, retrievalCost } from "../../records/prices.ts";
 import type { StoredRun } from "../../records/read.ts";
 import type { Trial } from "../../records/trial.ts";

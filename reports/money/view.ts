@@ -1,4 +1,5 @@
-import { sumBy, uniq } from "es-toolkit";
+import { uniq } from "es-toolkit/array/uniq";
+import { sumBy } from "es-toolkit/math/sumBy";
 import { AFFORDABLE, FEWEST_EPISODES } from "../figures/headroom.ts";
 import { type Block, type Column, section, table, text } from "../formats/document.ts";
 import { compact, counted, money, UNKNOWN, wholePercent } from "../formats/numbers.ts";

@@ -1,4 +1,5 @@
-import { memoize, sumBy } from "es-toolkit";
+import { memoize } from "es-toolkit/function/memoize";
+import { sumBy } from "es-toolkit/math/sumBy";
 import { addTokens, NO_TOKENS, type Tokens } from "../../records/usage.ts";
 import type { Round } from "./rounds.ts";
 

@@ -1,4 +1,6 @@
-import { sortBy, sumBy, uniq } from "es-toolkit";
+import { sortBy } from "es-toolkit/array/sortBy";
+import { uniq } from "es-toolkit/array/uniq";
+import { sumBy } from "es-toolkit/math/sumBy";
 import { readJournal } from "../../records/journal.ts";
 import { spentCost } from "../../records/prices.ts";
 import { allTrials, type StoredRun, unfinishedTrials } from "../../records/read.ts";

@@ -1,4 +1,4 @@
-import { uniq } from "es-toolkit";
+import { uniq } from "es-toolkit/array/uniq";
 import { InputError } from "../../io/errors.ts";
 import { didYouMean } from "../../io/suggest.ts";
 import { readJournal } from "../../records/journal.ts";

@@ -1,4 +1,4 @@
-import { uniq } from "es-toolkit";
+import { uniq } from "es-toolkit/array/uniq";
 import { printable } from "../../io/read/text.ts";
 import type { TrialKey } from "../../records/trial.ts";
 import { armTable, type Block, list, section, table, text } from "../formats/document.ts";

@@ -1,4 +1,4 @@
-import { sum } from "es-toolkit";
+import { sum } from "es-toolkit/math/sum";
 import { mean } from "../../records/averages.ts";
 import { type ArmTrials, instanceMeans } from "../../stats/arms.ts";
 import type { Doubt } from "../../stats/doubts.ts";

@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
-import { mapValues } from "es-toolkit";
+import { mapValues } from "es-toolkit/object/mapValues";
 import { InputError } from "../../io/errors.ts";
 import { BASELINE } from "../../records/arm.ts";
 import { mean } from "../../records/averages.ts";

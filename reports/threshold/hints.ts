@@ -1,4 +1,5 @@
-import { mapValues, pick } from "es-toolkit";
+import { mapValues } from "es-toolkit/object/mapValues";
+import { pick } from "es-toolkit/object/pick";
 import type { Pricing } from "../../records/prices.ts";
 import type { Trial } from "../../records/trial.ts";
 import { type ArmTrials, armOf } from "../../stats/arms.ts";

@@ -1,4 +1,5 @@
-import { isEqual, pick } from "es-toolkit";
+import { pick } from "es-toolkit/object/pick";
+import { isEqual } from "es-toolkit/predicate/isEqual";
 import { z } from "zod";
 import { InputError } from "../../io/errors.ts";
 import { withoutKeys } from "../../io/secrets.ts";

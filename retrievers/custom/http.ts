@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import { connect } from "node:net";
 import { text as readAll } from "node:stream/consumers";
-import { attempt } from "es-toolkit";
+import { attempt } from "es-toolkit/util/attempt";
 import { request } from "undici";
 import { z } from "zod";
 import { InputError, messageOf } from "../../io/errors.ts";

@@ -1,6 +1,6 @@
 import type { Readable } from "node:stream";
 import { setTimeout as sleep } from "node:timers/promises";
-import { attempt } from "es-toolkit";
+import { attempt } from "es-toolkit/util/attempt";
 import { unlessAborted } from "../../io/abort.ts";
 import { InputError } from "../../io/errors.ts";
 import { LIMITS } from "../../io/limits.ts";

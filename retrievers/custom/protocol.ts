@@ -1,4 +1,5 @@
-import { isPlainObject, mapValues } from "es-toolkit";
+import { mapValues } from "es-toolkit/object/mapValues";
+import { isPlainObject } from "es-toolkit/predicate/isPlainObject";
 import { z } from "zod";
 import type { Task } from "../../instances/instance.ts";
 import { messageOf } from "../../io/errors.ts";

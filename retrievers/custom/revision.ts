@@ -3,7 +3,7 @@ import { createReadStream, statSync } from "node:fs";
 import { readdir, readFile, realpath } from "node:fs/promises";
 import { basename, dirname, join, resolve } from "node:path";
 import { pipeline } from "node:stream/promises";
-import { attempt } from "es-toolkit";
+import { attempt } from "es-toolkit/util/attempt";
 import picomatch from "picomatch";
 import { InputError } from "../../io/errors.ts";
 import { hashOf } from "../../io/hash.ts";

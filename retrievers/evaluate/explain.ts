@@ -1,4 +1,4 @@
-import { uniqBy } from "es-toolkit";
+import { uniqBy } from "es-toolkit/array/uniqBy";
 import type { Instance } from "../../instances/instance.ts";
 import type { Arm } from "../arm/arm.ts";
 import type { Candidate } from "../retriever.ts";

@@ -1,4 +1,5 @@
-import { countBy, sumBy } from "es-toolkit";
+import { countBy } from "es-toolkit/array/countBy";
+import { sumBy } from "es-toolkit/math/sumBy";
 import { type ArmIdentity, type ArmModel, armNotes } from "../../records/arm.ts";
 import { mean } from "../../records/averages.ts";
 import type { Hit, RetrievalRecord, Trial } from "../../records/trial.ts";

@@ -1,4 +1,4 @@
-import { sum } from "es-toolkit";
+import { sum } from "es-toolkit/math/sum";
 import type { Snapshot, SnapshotFile } from "../../instances/git/snapshot.ts";
 import type { Corpus } from "../index/scope.ts";
 import type { Query } from "../retriever.ts";

@@ -1,6 +1,8 @@
 import { join } from "node:path";
 import { isDeepStrictEqual } from "node:util";
-import { chunk, memoize, unzip } from "es-toolkit";
+import { chunk } from "es-toolkit/array/chunk";
+import { unzip } from "es-toolkit/array/unzip";
+import { memoize } from "es-toolkit/function/memoize";
 import pLimit from "p-limit";
 import { withLock } from "../../io/disk/lock.ts";
 import { InputError } from "../../io/errors.ts";

@@ -1,5 +1,6 @@
 import { basename, dirname, resolve } from "node:path";
-import { attempt, mapValues } from "es-toolkit";
+import { mapValues } from "es-toolkit/object/mapValues";
+import { attempt } from "es-toolkit/util/attempt";
 import { z } from "zod";
 import { InputError, messageOf } from "../../io/errors.ts";
 import { tryJson } from "../../io/read/json.ts";

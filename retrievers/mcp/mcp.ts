@@ -1,5 +1,5 @@
 import { delimiter, join } from "node:path";
-import { pick } from "es-toolkit";
+import { pick } from "es-toolkit/object/pick";
 import pLimit from "p-limit";
 import { unlessAborted } from "../../io/abort.ts";
 import { InputError } from "../../io/errors.ts";

@@ -1,6 +1,6 @@
 import { existsSync, readdirSync, statSync } from "node:fs";
 import { dirname, isAbsolute, join } from "node:path";
-import { attempt } from "es-toolkit";
+import { attempt } from "es-toolkit/util/attempt";
 import { InputError } from "../../io/errors.ts";
 import { wordsOf } from "../custom/scripts.ts";
 

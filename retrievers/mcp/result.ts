@@ -1,6 +1,6 @@
 import { unescape as decodePercents } from "node:querystring";
 import type { CallToolResult } from "@modelcontextprotocol/client";
-import { attempt } from "es-toolkit";
+import { attempt } from "es-toolkit/util/attempt";
 import { parseJson } from "../../io/read/json.ts";
 import type { Hit } from "../../records/trial.ts";
 

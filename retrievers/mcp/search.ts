@@ -1,4 +1,4 @@
-import { attempt } from "es-toolkit";
+import { attempt } from "es-toolkit/util/attempt";
 import type { Task } from "../../instances/instance.ts";
 import { InputError } from "../../io/errors.ts";
 import { exportsOf } from "../../io/shell.ts";

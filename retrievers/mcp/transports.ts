@@ -7,7 +7,7 @@ import {
   serializeMessage,
   type Transport,
 } from "@modelcontextprotocol/client";
-import { attempt } from "es-toolkit";
+import { attempt } from "es-toolkit/util/attempt";
 import { fetch, type RequestInit } from "undici";
 import { InputError } from "../../io/errors.ts";
 import { LIMITS, limited } from "../../io/limits.ts";

@@ -1,5 +1,6 @@
 import { posix } from "node:path";
-import { groupBy, uniq } from "es-toolkit";
+import { groupBy } from "es-toolkit/array/groupBy";
+import { uniq } from "es-toolkit/array/uniq";
 import { isTestFile, languageOf } from "../../instances/languages.ts";
 import { parsePatch } from "../../instances/patch.ts";
 import { readArtifact, readTrajectory, type StoredRun } from "../../records/read.ts";

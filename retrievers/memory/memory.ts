@@ -1,4 +1,4 @@
-import { uniq } from "es-toolkit";
+import { uniq } from "es-toolkit/array/uniq";
 import { z } from "zod";
 import { loadDataset } from "../../instances/datasets/dataset.ts";
 import type { Task } from "../../instances/instance.ts";

@@ -1,4 +1,4 @@
-import { memoize } from "es-toolkit";
+import { memoize } from "es-toolkit/function/memoize";
 import { fillRandom } from "./random.ts";
 
 /** Up to this many values, every subset is taken. */

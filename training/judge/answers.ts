@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { sortBy } from "es-toolkit";
+import { sortBy } from "es-toolkit/array/sortBy";
 
 import type { Dataset } from "../../instances/datasets/dataset.ts";
 import { mapStopping } from "../../io/attempts.ts";

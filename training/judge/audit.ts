@@ -1,4 +1,6 @@
-import { compact, countBy, sum } from "es-toolkit";
+import { compact } from "es-toolkit/array/compact";
+import { countBy } from "es-toolkit/array/countBy";
+import { sum } from "es-toolkit/math/sum";
 import { InputError } from "../../io/errors.ts";
 import { didYouMean } from "../../io/suggest.ts";
 import { type Trial, UNKNOWN_VERDICT } from "../../records/trial.ts";

@@ -1,6 +1,7 @@
 import { access, constants, mkdir, stat } from "node:fs/promises";
 import { dirname, resolve } from "node:path";
-import { sum, uniqBy } from "es-toolkit";
+import { uniqBy } from "es-toolkit/array/uniqBy";
+import { sum } from "es-toolkit/math/sum";
 import { loadDataset } from "../../instances/datasets/dataset.ts";
 import { goldFiles, type Instance } from "../../instances/instance.ts";
 import { writeAtomic } from "../../io/disk/atomic.ts";

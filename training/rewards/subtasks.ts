@@ -1,4 +1,4 @@
-import { sumBy } from "es-toolkit";
+import { sumBy } from "es-toolkit/math/sumBy";
 import type { Trajectory } from "../../records/trajectory.ts";
 import { actionsOf } from "../../trajectories/rounds/actions.ts";
 import { areUnderstood, opensGold } from "../../trajectories/rounds/activity.ts";

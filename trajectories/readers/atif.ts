@@ -1,5 +1,6 @@
 import { basename, dirname, isAbsolute, resolve } from "node:path";
-import { sumBy, uniqBy } from "es-toolkit";
+import { uniqBy } from "es-toolkit/array/uniqBy";
+import { sumBy } from "es-toolkit/math/sumBy";
 import { z } from "zod";
 import { hashOf } from "../../io/hash.ts";
 import { Arguments, hasItem, lenient, maybe, Text, word } from "./fields.ts";

@@ -1,5 +1,7 @@
 import { dirname, resolve } from "node:path";
-import { maxBy, uniq, uniqBy } from "es-toolkit";
+import { maxBy } from "es-toolkit/array/maxBy";
+import { uniq } from "es-toolkit/array/uniq";
+import { uniqBy } from "es-toolkit/array/uniqBy";
 import { z } from "zod";
 import { Arguments, hasItem, lenient, listIn, Text, text, word } from "./fields.ts";
 import type { DraftStep, LogReader, Stated } from "./reader.ts";

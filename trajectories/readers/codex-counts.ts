@@ -1,4 +1,5 @@
-import { maxBy, uniqBy } from "es-toolkit";
+import { maxBy } from "es-toolkit/array/maxBy";
+import { uniqBy } from "es-toolkit/array/uniqBy";
 import { z } from "zod";
 import type { Tokens } from "../../records/usage.ts";
 import { Count, totalOf, usageOf } from "./usage.ts";

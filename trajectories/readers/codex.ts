@@ -1,4 +1,5 @@
-import { uniq, uniqBy } from "es-toolkit";
+import { uniq } from "es-toolkit/array/uniq";
+import { uniqBy } from "es-toolkit/array/uniqBy";
 import { z } from "zod";
 import type { Tokens } from "../../records/usage.ts";
 import { callsIn, Usage } from "./codex-counts.ts";

@@ -1,5 +1,6 @@
 import { dirname, resolve } from "node:path";
-import { sortBy, uniqBy } from "es-toolkit";
+import { sortBy } from "es-toolkit/array/sortBy";
+import { uniqBy } from "es-toolkit/array/uniqBy";
 import { z } from "zod";
 import { hashOf } from "../../io/hash.ts";
 import { Completion, isReply, Message, stepsOf, withCost } from "./chat.ts";

@@ -1,4 +1,4 @@
-import { sortBy } from "es-toolkit";
+import { sortBy } from "es-toolkit/array/sortBy";
 import type { Step, StepToolCall } from "../../records/trajectory.ts";
 import type { DraftStep } from "./reader.ts";
 

@@ -1,5 +1,6 @@
 import { posix } from "node:path";
-import { compact, uniq } from "es-toolkit";
+import { compact } from "es-toolkit/array/compact";
+import { uniq } from "es-toolkit/array/uniq";
 import { isTestFile, languageOf, PYTHON } from "../../instances/languages.ts";
 import { shellQuote } from "../../io/shell.ts";
 import type { Step, Trajectory } from "../../records/trajectory.ts";

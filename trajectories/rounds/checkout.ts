@@ -1,5 +1,6 @@
 import { posix } from "node:path";
-import { maxBy, partition } from "es-toolkit";
+import { maxBy } from "es-toolkit/array/maxBy";
+import { partition } from "es-toolkit/array/partition";
 import type { Trajectory } from "../../records/trajectory.ts";
 
 // Where an episode's repository was checked out.

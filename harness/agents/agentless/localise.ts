@@ -1,4 +1,4 @@
-import { uniqBy } from "es-toolkit";
+import { uniqBy } from "es-toolkit/array/uniqBy";
 import type { Task } from "../../../instances/instance.ts";
 import { PYTHON } from "../../../instances/languages.ts";
 import { draw } from "../../../io/hash.ts";

@@ -1,6 +1,6 @@
 import { readFile } from "node:fs/promises";
 import { basename, dirname, resolve } from "node:path";
-import { isPlainObject } from "es-toolkit";
+import { isPlainObject } from "es-toolkit/predicate/isPlainObject";
 import { z } from "zod";
 import { codeOf, InputError } from "../../../io/errors.ts";
 import { describeIssues } from "../../../io/read/rows.ts";

@@ -1,4 +1,4 @@
-import { sumBy } from "es-toolkit";
+import { sumBy } from "es-toolkit/math/sumBy";
 import { InputError } from "../../../io/errors.ts";
 import { type Pricing, pricesFor, type Spent, spentCost } from "../../../records/prices.ts";
 import { partsOf } from "../../../records/spending.ts";

@@ -1,5 +1,5 @@
 import { randomUUID } from "node:crypto";
-import { groupBy } from "es-toolkit";
+import { groupBy } from "es-toolkit/array/groupBy";
 import type { Instance } from "../../../instances/instance.ts";
 import { hashOf, sha256 } from "../../../io/hash.ts";
 import { VERSION } from "../../../io/package.ts";

@@ -1,4 +1,4 @@
-import { uniq } from "es-toolkit";
+import { uniq } from "es-toolkit/array/uniq";
 import { environmentOf } from "../../../instances/environment.ts";
 import type { Host } from "../../../instances/inputs.ts";
 import type { Instance } from "../../../instances/instance.ts";

@@ -1,4 +1,4 @@
-import { omit } from "es-toolkit";
+import { omit } from "es-toolkit/object/omit";
 import { z } from "zod";
 import { InputError } from "../../../io/errors.ts";
 import type { Spec } from "../../../io/spec.ts";

@@ -1,4 +1,5 @@
-import { groupBy, sortBy } from "es-toolkit";
+import { groupBy } from "es-toolkit/array/groupBy";
+import { sortBy } from "es-toolkit/array/sortBy";
 import { BASELINE } from "../../../records/arm.ts";
 import { episodeKey } from "../../../records/identity.ts";
 import { keyOf, type Trial } from "../../../records/trial.ts";

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { once } from "es-toolkit";
+import { once } from "es-toolkit/function/once";
 import type { Inputs } from "../../../instances/inputs.ts";
 import type { Instance } from "../../../instances/instance.ts";
 import { InputError } from "../../../io/errors.ts";

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { once } from "es-toolkit";
+import { once } from "es-toolkit/function/once";
 import type { Host } from "../../../instances/inputs.ts";
 import { type Emit, type StopSignals, stopSignals } from "../job.ts";
 import type { RunJob } from "../scheduler.ts";

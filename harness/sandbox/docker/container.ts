@@ -1,7 +1,7 @@
 import type { Duplex } from "node:stream";
 import { setTimeout as sleep } from "node:timers/promises";
 import type Docker from "dockerode";
-import { mapKeys } from "es-toolkit";
+import { mapKeys } from "es-toolkit/object/mapKeys";
 import pLimit from "p-limit";
 import { resolveVariables } from "../../../instances/environment.ts";
 import { thisProcess } from "../../../io/disk/owner.ts";

@@ -1,4 +1,4 @@
-import { once } from "es-toolkit";
+import { once } from "es-toolkit/function/once";
 import type { Repositories } from "../../../instances/git/repositories.ts";
 import { livenessOf, thisProcess } from "../../../io/disk/owner.ts";
 import { assembleSandboxes } from "../assemble.ts";

@@ -1,6 +1,6 @@
 import { EventEmitter, once } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
-import { sum } from "es-toolkit";
+import { sum } from "es-toolkit/math/sum";
 import pLimit from "p-limit";
 import { unlessAborted } from "../../../io/abort.ts";
 import type { Cache } from "../../../io/disk/cache.ts";

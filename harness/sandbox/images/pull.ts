@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { sum } from "es-toolkit";
+import { sum } from "es-toolkit/math/sum";
 import { z } from "zod";
 import { unlessAborted } from "../../../io/abort.ts";
 import { InputError, messageOf, OutageError } from "../../../io/errors.ts";

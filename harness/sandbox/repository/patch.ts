@@ -1,4 +1,7 @@
-import { groupBy, sortBy, sumBy, uniqBy } from "es-toolkit";
+import { groupBy } from "es-toolkit/array/groupBy";
+import { sortBy } from "es-toolkit/array/sortBy";
+import { uniqBy } from "es-toolkit/array/uniqBy";
+import { sumBy } from "es-toolkit/math/sumBy";
 import { LIMITS } from "../../../io/limits.ts";
 import { shellQuote } from "../../../io/shell.ts";
 import { mustRun } from "../assemble.ts";

@@ -1,4 +1,4 @@
-import { isPlainObject } from "es-toolkit";
+import { isPlainObject } from "es-toolkit/predicate/isPlainObject";
 import { z } from "zod";
 import { JsonObject } from "../../chat.ts";
 

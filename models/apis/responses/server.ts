@@ -1,4 +1,4 @@
-import { pick } from "es-toolkit";
+import { pick } from "es-toolkit/object/pick";
 import { z } from "zod";
 import { type ChatMessage, JsonObject, type ToolDefinition } from "../../chat.ts";
 import { objectsOf } from "../adapter.ts";

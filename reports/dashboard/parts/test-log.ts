@@ -1,4 +1,4 @@
-import { uniq } from "es-toolkit";
+import { uniq } from "es-toolkit/array/uniq";
 import { END_MARKER, START_MARKER } from "../../../instances/datasets/eval-script.ts";
 import { linesOf } from "../../formats/logs.ts";
 import { counted } from "../../formats/numbers.ts";

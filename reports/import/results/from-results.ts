@@ -1,4 +1,5 @@
-import { difference, uniq } from "es-toolkit";
+import { difference } from "es-toolkit/array/difference";
+import { uniq } from "es-toolkit/array/uniq";
 import type { Dataset } from "../../../instances/datasets/dataset.ts";
 import { InputError } from "../../../io/errors.ts";
 import { counted, listSome } from "../../formats/numbers.ts";

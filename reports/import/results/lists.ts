@@ -1,4 +1,5 @@
-import { difference, uniq } from "es-toolkit";
+import { difference } from "es-toolkit/array/difference";
+import { uniq } from "es-toolkit/array/uniq";
 import { z } from "zod";
 import { InputError } from "../../../io/errors.ts";
 import { parseRow, type Row } from "../../../io/read/rows.ts";

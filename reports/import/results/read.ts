@@ -1,6 +1,6 @@
 import { readdir, stat } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
-import { isPlainObject } from "es-toolkit";
+import { isPlainObject } from "es-toolkit/predicate/isPlainObject";
 import { InputError } from "../../../io/errors.ts";
 import { checkLimit } from "../../../io/limits.ts";
 import { type Row, readRows, rowsIn } from "../../../io/read/rows.ts";

@@ -1,4 +1,4 @@
-import { isEqual } from "es-toolkit";
+import { isEqual } from "es-toolkit/predicate/isEqual";
 import { z } from "zod";
 import { InputError } from "../../../io/errors.ts";
 import { parseRow, type Row } from "../../../io/read/rows.ts";

@@ -1,4 +1,4 @@
-import { sum } from "es-toolkit";
+import { sum } from "es-toolkit/math/sum";
 import { InputError } from "../../../io/errors.ts";
 import { plain } from "./columns.ts";
 import type { ImportedRow } from "./table.ts";

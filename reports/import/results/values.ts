@@ -1,4 +1,4 @@
-import { sum } from "es-toolkit";
+import { sum } from "es-toolkit/math/sum";
 import { z } from "zod";
 
 // Cells as spreadsheets and scripts write them.

@@ -1,4 +1,4 @@
-import { sumBy } from "es-toolkit";
+import { sumBy } from "es-toolkit/math/sumBy";
 import { DECISIONS, type Decision } from "../../../stats/decision.ts";
 import { type Analysis, type ArmRow, besideComparisons } from "../../comparison/analysis.ts";
 import { distinct } from "../../comparison/withheld.ts";

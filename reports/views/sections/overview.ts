@@ -1,4 +1,4 @@
-import { sumBy } from "es-toolkit";
+import { sumBy } from "es-toolkit/math/sumBy";
 import { groupBy } from "../../../stats/arms.ts";
 import type { Analysis } from "../../comparison/analysis.ts";
 import type { ArmFigures } from "../../figures/figures.ts";

@@ -36,7 +36,8 @@ test("an edit whose lines stand at two depths is not moved to either", () => {
 });
 
 test("an edit goes to no other file if it names a shown one, or fits two", () => {
-  const changed = (path, files) => applyEdits(lenientEditsIn(editOf(path, "LIMIT", "MAX"), files), files).size;
+  const changed = (path, files) =>
+    applyEdits(lenientEditsIn(editOf(path, "LIMIT", "MAX"), files), files).size;
   expect(changed("pkg/n.py", new Map([...shown, ["pkg/n.py", "pass\n"]]))).toBe(0);
   expect(changed("pkg/limits.py", new Map([...shown, ["pkg/n.py", TEXT]]))).toBe(0);
 });
