@@ -65,14 +65,14 @@ Find the cause, then fix it with SEARCH/REPLACE edits. ${EDITS}`,
 
 Reply with the code block alone, and name only the files that must change.`,
 
-  // A small model copies the example if that is the last thing it read, or if it explains nothing first.
+  // A small model is apt to copy the example if that comes last, or if it explains nothing first.
   briefRepair: `You fix issues with SEARCH/REPLACE edits. ${EDITS}
 
-One or more of these files must change:
+${ISSUE}
+
+One or more of these files must change to resolve it:
 
 {files}
-
-${ISSUE}
 
 First explain the fix in one sentence. Then give the smallest edit that makes it, and end your reply there.`,
 
