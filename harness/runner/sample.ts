@@ -14,7 +14,7 @@ const OFFLINE_ARMS = "bm25,lexical,oracle,dial:precision=0.5";
 
 const ABOUT_DEMO =
   "This is a demonstration, too small to judge retrievers by. It replays the replies of SmolLM3-3B, recorded at " +
-  "4 bits on a CPU with llama.cpp, at temperature 0 with thinking off. Retrieval, the edits and the tests run " +
+  "8 bits on a CPU with llama.cpp, at temperature 0 and held to the form of a reply. Retrieval, the edits and the tests run " +
   "now, on this machine. Give --base-url to use a model of your own.";
 
 /** The settings with which the demo was recorded. Its replies answer no others. */

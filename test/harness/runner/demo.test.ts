@@ -26,10 +26,13 @@ test("the demo replays with every request as it was recorded, and ends in the ta
   const listed = run.trials.flatMap(({ arm, retrieval }) =>
     arm.label === "codegrep" ? retrieval.files : [],
   );
-  expect(listed).toHaveLength(8);
+  expect(listed).toHaveLength(9);
   expect(listed.filter((path) => !existsSync(packageFile(`instances/sample/suite/repo/${path}`)))).toEqual(
     [],
   );
+
+  const oracle = run.trials.filter(({ arm, outcome }) => arm.label === "oracle" && outcome === "resolved");
+  expect(oracle.length).toBeGreaterThanOrEqual(4);
 
   const shown = showRun(result);
   expect(shown).toMatch(/Next: compare on real issues.*type:\n\n.*bench dashboard '.*'$/s);
