@@ -11,7 +11,10 @@ import { writeAtomic } from "../../io/disk/atomic.ts";
 import { InputError, messageOf } from "../../io/errors.ts";
 import { callback, numberFrom, parseOptions, wholeNumber } from "../../io/options.ts";
 import { openSandboxes, type SandboxSettings } from "../sandbox/open.ts";
-import { checkImage, type TestSettings, withTestLists } from "./test-lists.ts";
+import { checkImage, NO_REPORT, type TestSettings, withTestLists } from "./test-lists.ts";
+
+/** If so many changes are tested and none gives a report, the command is at fault. */
+const MOST_WITHOUT_REPORT = 10;
 
 const day = z.iso.date("expected a day such as 2026-01-31").optional();
 
@@ -111,12 +114,19 @@ export async function collect(options: CollectOptions): Promise<Collected> {
   // Candidates are tested a few at a time and counted in their order, so the result does not depend on timing.
   const checkImageOnce = once(checkImage);
   const waiting: Candidate[] = [];
+  const tested: (Candidate | string)[] = [];
   async function testWaiting(settings: TestSettings): Promise<void> {
     const results = await mapStopping(waiting.splice(0), config, async (candidate, stop) => {
       await checkImageOnce(candidate, settings);
       return withTestLists(candidate, { ...settings, signal: stop });
     });
     results.forEach(count);
+    if (tested.push(...results) >= MOST_WITHOUT_REPORT && tested.every((result) => result === NO_REPORT)) {
+      throw new InputError(
+        `The test command wrote no JUnit XML for any of the first ${tested.length} changes. ` +
+          "Mend --test or the image, or give --until if they suit only older commits.",
+      );
+    }
   }
 
   try {

@@ -1,7 +1,8 @@
 import { posix } from "node:path";
 import { z } from "zod";
 import type { Candidate } from "../../instances/collect/candidates.ts";
-import { KILLED, REPORT_MARKER } from "../../instances/datasets/junit-script.ts";
+import { START_MARKER } from "../../instances/datasets/eval-script.ts";
+import { KILLED } from "../../instances/datasets/junit-script.ts";
 import { InstanceRow } from "../../instances/datasets/row.ts";
 import { environmentOf } from "../../instances/environment.ts";
 import type { Instance } from "../../instances/instance.ts";
@@ -48,6 +49,8 @@ const TestRun = z.object({
 });
 type TestRun = z.infer<typeof TestRun>;
 
+export const NO_REPORT = "has tests that write no JUnit XML";
+
 /** Runs the tests before and after the fix, and derives the two lists. A string is the reason to drop the candidate. */
 export async function withTestLists(
   candidate: Candidate,
@@ -66,7 +69,7 @@ export async function withTestLists(
     if (withFix.cut_short) return withFix.cut_short;
     if (withFix.passed.length === 0) {
       settings.onNonePassed(withFix.output);
-      return withFix.reported ? "has no test that passes with its fix" : "has tests that write no JUnit XML";
+      return withFix.reported ? "has no test that passes with its fix" : NO_REPORT;
     }
     // With no report, as when the new tests do not compile without the fix, no test has passed.
     const without = await runTests(instance, null, attempt, settings);
@@ -151,10 +154,16 @@ async function runTests(
   const run: TestRun = {
     passed,
     reported: statuses.length > 0,
-    output: passed.length > 0 ? "" : (log.split(REPORT_MARKER, 1)[0] ?? "").slice(-2000),
+    output: passed.length > 0 ? "" : commandOutputIn(log).slice(-2000),
   };
   if (execution.ending === "tests_timed_out") run.cut_short = "has tests that time out";
   else if (execution.limitsReached?.length || KILLED.test(log)) run.cut_short = "has tests that were killed";
   if (!run.cut_short && (run.reported || patch === null)) await cache.put("collected-tests", key, run);
   return run;
+}
+
+/** What the user's own command printed, without the trace of the script around it. */
+function commandOutputIn(log: string): string {
+  const [upToEnd = ""] = log.split("+ test_exit_code=", 1);
+  return (upToEnd.split(`${START_MARKER}'\n`).at(-1) ?? "").trim();
 }

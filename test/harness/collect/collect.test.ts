@@ -252,6 +252,18 @@ test.each([
   expect(notices.join()).toMatch(shown);
 });
 
+test("a test command that never writes a report is shown to fail, and stops the search early", async () => {
+  const { commit, run } = repository({ "lib.py": "0\n" });
+  for (let fix = 1; fix <= 12; fix++)
+    commit(`Give the right answer for ${fix}`, { "lib.py": `${fix}\n`, "tests/a.py": `${fix}\n` });
+  const notices = [];
+  const notify = (notice) => notice.includes("JUnit") && notices.push(notice);
+  await expect(
+    run({ image: "any", test: "no-such-runner", sandbox: "local", cache: tempDir(), notify }),
+  ).rejects.toThrow("wrote no JUnit XML for any of the first 10 changes");
+  expect(notices).toEqual([expect.stringMatching(/ended:\n.*\n.*no-such-runner: command not found$/)]);
+});
+
 test.each([
   [{ repository: "no-such-folder" }, /is not a git repository/],
   [{ ref: "trunk" }, /has no commit called trunk/],
