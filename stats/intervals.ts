@@ -44,9 +44,11 @@ export function percentileInterval(values: ArrayLike<number>, n: number, alpha =
   return Number.isFinite(low) && Number.isFinite(high) ? [low, high] : null;
 }
 
-export function meanInterval(values: readonly number[]): Interval | null {
-  const means = resampledSums(values).map((total) => total / values.length);
-  return percentileInterval(means, values.length);
+/** For the mean of shares. If they are all alike, resampling shows no doubt at all, so it is Wilson's. */
+export function meanInterval(shares: readonly number[]): Interval | null {
+  const means = resampledSums(shares).map((total) => total / shares.length);
+  const interval = percentileInterval(means, shares.length);
+  return interval && interval[0] === interval[1] ? wilson(interval[0], shares.length) : interval;
 }
 
 /** Student's interval for a mean. */

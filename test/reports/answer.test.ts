@@ -220,6 +220,13 @@ describe("the next step", () => {
     );
   });
 
+  it("is more tasks, and not more repeats, once a small data set is used up", () => {
+    const run = paired(8, () => costing(1), noisy(1), { plan: planOf(8, { available: 8 }) });
+    expect(nextOf(run)).toBe(
+      "Next: get a data set with more tasks. Repeating only 8 tasks would tell little.",
+    );
+  });
+
   it("is to finish a run that is in progress", () => {
     const run = paired(
       30,

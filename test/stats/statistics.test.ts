@@ -5,7 +5,7 @@ import { buildReport } from "../../reports/report.ts";
 import { runOf, trialOf } from "../../simulation/runs.ts";
 import { normalCdf, normalQuantile, studentQuantile } from "../../stats/distributions.ts";
 import { effectOf } from "../../stats/effects.ts";
-import { rateInterval, subsetInterval, wilson } from "../../stats/intervals.ts";
+import { meanInterval, rateInterval, subsetInterval, wilson } from "../../stats/intervals.ts";
 import { instancesToDetect, smallestDetectable } from "../../stats/power.ts";
 import { holm, mcnemar, permutationTest, signFlip } from "../../stats/significance.ts";
 import { weigh } from "../../stats/weigh.ts";
@@ -32,6 +32,10 @@ describe("agreement with SciPy and statsmodels", () => {
     for (const [b, c, p] of scipy.mcnemar) expect(mcnemar(b, c) / p).toBeCloseTo(1, 9);
     for (const [k, n, interval] of scipy.wilson) expect(wilson(k / n, n)).toEqual(closeTo(interval));
     for (const [ps, adjusted] of scipy.holm) expect(holm(ps)).toEqual(closeTo(adjusted));
+  });
+
+  it("gives seven right lists the interval of seven successes", () => {
+    expect(meanInterval(Array(7).fill(1))).toEqual(wilson(1, 7));
   });
 
   it.each(scipy.ratios.map((each) => [each.arm.length, each]))(

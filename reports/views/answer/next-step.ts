@@ -38,10 +38,15 @@ function adopting(best: Comparison): string {
   return `Next: adopt ${best.arm}${saving ? `, which saves about ${amountIn(best, roughly(saving))} per 1,000 tasks` : ""}.`;
 }
 
+/** Below this, it is the few tasks that keep the ranges wide, and not the noise between repeats. */
+const FEWEST_TO_REPEAT = 20;
+
 function enlarging(open: Comparison, { kind }: Analysis): string | null {
   if (!open.next_size) return null;
   const { instances, repeats, resolve_rate, cost, price } = open.next_size;
   const more = instances > open.n;
+  if (!more && open.n < FEWEST_TO_REPEAT)
+    return `Next: get a data set with more tasks. Repeating only ${counted(open.n, "task")} would tell little.`;
   const size = more ? counted(instances, "task") : `${repeats} repeats of each task`;
   const flag = kind === "imported" ? "" : more ? ` (--n ${instances})` : ` (--repeats ${repeats})`;
   const reach = [
