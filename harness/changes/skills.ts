@@ -1,5 +1,4 @@
 import { basename, join, posix, resolve } from "node:path";
-import { parse } from "yaml";
 import { z } from "zod";
 import { InputError, messageOf } from "../../io/errors.ts";
 import { describeIssues } from "../../io/read/rows.ts";
@@ -36,7 +35,7 @@ export async function readSkills(dir: string): Promise<SkillFolder[]> {
     // One that lies inside another is among that skill's files.
     if (folders.some((outer) => outer !== folder && folder.startsWith(outer))) continue;
     const file = join(dir, path);
-    const skill = parseSkill(decodeText(Buffer.from(base64, "base64"), file), file);
+    const skill = await parseSkill(decodeText(Buffer.from(base64, "base64"), file), file);
     if (skills.has(skill.name))
       throw new InputError(`skills=${dir}: two skills are named ${skill.name}. Keep one.`);
     const files = all
@@ -51,7 +50,8 @@ export async function readSkills(dir: string): Promise<SkillFolder[]> {
   return [...skills.values()].sort((a, b) => (a.name < b.name ? -1 : 1));
 }
 
-function parseSkill(source: string, file: string): Skill {
+async function parseSkill(source: string, file: string): Promise<Skill> {
+  const { parse } = await import("yaml");
   const [whole, yaml = ""] = FRONT_MATTER.exec(source) ?? [];
   if (whole === undefined)
     throw new InputError(`${file} must begin with its name: and description: between two lines of "---".`);

@@ -1,4 +1,4 @@
-import { type Document, isAlias, isCollection, parseDocument, visit } from "yaml";
+import type { Document } from "yaml";
 import { InputError, messageOf } from "../errors.ts";
 import { checkLimit } from "../limits.ts";
 import { readText } from "./text.ts";
@@ -17,6 +17,7 @@ export async function readYaml(
   { schema = "core", edit }: YamlOptions = {},
 ): Promise<unknown> {
   const text = await readText(path, what, "settings");
+  const { isAlias, isCollection, parseDocument, visit } = await import("yaml");
   try {
     const document = parseDocument(text, { schema, logLevel: "error" });
     visit(document, (_, node, parents) => {

@@ -1,4 +1,7 @@
-import { XMLParser, XMLValidator } from "fast-xml-parser";
+import { createRequire } from "node:module";
+
+/** It is slow to load, and most runs read no XML. */
+const library = (): typeof import("fast-xml-parser") => createRequire(import.meta.url)("fast-xml-parser");
 
 /** An element without its text, which no test report needs for a verdict. */
 export interface XmlElement {
@@ -15,6 +18,7 @@ const ENTITIES: Record<string, string> = { amp: "&", lt: "<", gt: ">", quot: '"'
 export function readXml(text: string): XmlElement | null {
   // The library would expand entities that the document defines, and stop at a quota of the ordinary ones.
   const options = { preserveOrder: true, ignoreAttributes: false, processEntities: false, trimValues: false };
+  const { XMLParser } = library();
   try {
     return elementOf("", new XMLParser({ ...options, parseTagValue: false }).parse(text));
   } catch {
@@ -25,7 +29,7 @@ export function readXml(text: string): XmlElement | null {
 /** Whether a strict parser, such as Python's, would take it. */
 export function isWellFormed(text: string): boolean {
   // biome-ignore lint/suspicious/noControlCharactersInRegex: XML forbids them, and the library does not check
-  return !/[\x00-\x08\x0b\x0c\x0e-\x1f]/.test(text) && XMLValidator.validate(text) === true;
+  return !/[\x00-\x08\x0b\x0c\x0e-\x1f]/.test(text) && library().XMLValidator.validate(text) === true;
 }
 
 /** The elements of one name at any depth, in the document's order. */
