@@ -14,10 +14,10 @@ process.stdout.on("error", (error) => {
 process.stderr.on("error", () => {});
 
 try {
-  const program = buildProgram();
-  await program.parseAsync(await withConfigFile(program, respellOfficialFlags(process.argv.slice(2))), {
-    from: "user",
-  });
+  const args = respellOfficialFlags(process.argv.slice(2));
+  // A config file may hold the flags of any command.
+  const program = await buildProgram(args.some((arg) => arg.startsWith("--config")) ? undefined : args[0]);
+  await program.parseAsync(await withConfigFile(program, args), { from: "user" });
 } catch (error) {
   process.exitCode = explain(error);
 }

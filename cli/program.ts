@@ -1,35 +1,45 @@
 import { Command } from "commander";
 import { VERSION } from "../io/package.ts";
-import { addCollect } from "./commands/collect.ts";
-import { addDashboard } from "./commands/dashboard.ts";
-import { addDoctor } from "./commands/doctor.ts";
-import { addEnv } from "./commands/env.ts";
-import { addExport } from "./commands/export.ts";
-import { addGate } from "./commands/gate.ts";
-import { addGrade } from "./commands/grade.ts";
-import { addImport } from "./commands/import.ts";
-import { addJudge } from "./commands/judge.ts";
-import { addMine } from "./commands/mine.ts";
-import { addPull } from "./commands/pull.ts";
-import { addReport } from "./commands/report.ts";
-import { addRetrieve } from "./commands/retrieve.ts";
-import { addRun } from "./commands/run.ts";
-import { addScore } from "./commands/score.ts";
-import { addSearch } from "./commands/search.ts";
-import { addShow } from "./commands/show.ts";
-import { addWorker } from "./commands/worker.ts";
+
+type Load = () => Promise<(program: Command) => void>;
 
 /** By job. Each adds one command, and loads its heavy modules only when it runs, so that --help is instant. */
-const COMMANDS: Record<string, ((program: Command) => void)[]> = {
-  "Compare:": [addRun, addRetrieve],
-  "Search your own code:": [addSearch],
-  "Read the results:": [addReport, addShow, addDashboard, addGate, addJudge, addExport],
-  "Bring your own data:": [addCollect, addImport, addGrade],
-  "Prepare machines:": [addDoctor, addPull, addWorker],
-  "Train a retriever:": [addMine, addEnv, addScore],
+const COMMANDS: Record<string, Record<string, Load>> = {
+  "Compare:": {
+    run: async () => (await import("./commands/run.ts")).addRun,
+    retrieve: async () => (await import("./commands/retrieve.ts")).addRetrieve,
+  },
+  "Search your own code:": {
+    search: async () => (await import("./commands/search.ts")).addSearch,
+  },
+  "Read the results:": {
+    report: async () => (await import("./commands/report.ts")).addReport,
+    show: async () => (await import("./commands/show.ts")).addShow,
+    dashboard: async () => (await import("./commands/dashboard.ts")).addDashboard,
+    gate: async () => (await import("./commands/gate.ts")).addGate,
+    judge: async () => (await import("./commands/judge.ts")).addJudge,
+    export: async () => (await import("./commands/export.ts")).addExport,
+  },
+  "Bring your own data:": {
+    collect: async () => (await import("./commands/collect.ts")).addCollect,
+    import: async () => (await import("./commands/import.ts")).addImport,
+    grade: async () => (await import("./commands/grade.ts")).addGrade,
+  },
+  "Prepare machines:": {
+    doctor: async () => (await import("./commands/doctor.ts")).addDoctor,
+    pull: async () => (await import("./commands/pull.ts")).addPull,
+    worker: async () => (await import("./commands/worker.ts")).addWorker,
+  },
+  "Train a retriever:": {
+    mine: async () => (await import("./commands/mine.ts")).addMine,
+    env: async () => (await import("./commands/env.ts")).addEnv,
+    score: async () => (await import("./commands/score.ts")).addScore,
+  },
 };
 
-export function buildProgram(): Command {
+/** With the name of a command, it has that one alone, which starts sooner. */
+export async function buildProgram(name = ""): Promise<Command> {
+  const isCommand = Object.values(COMMANDS).some((commands) => Object.hasOwn(commands, name));
   const program = new Command("bench")
     .description("Does this retriever, or any other change, make a frozen coding agent better or cheaper?")
     .version(VERSION)
@@ -38,7 +48,8 @@ export function buildProgram(): Command {
     .showHelpAfterError("Add --help to see the flags.");
   for (const [job, commands] of Object.entries(COMMANDS)) {
     program.commandsGroup(job);
-    for (const add of commands) add(program);
+    const wanted = Object.entries(commands).filter(([each]) => each === name || !isCommand);
+    for (const add of await Promise.all(wanted.map(([, load]) => load()))) add(program);
   }
   program.commandsGroup("Help:").helpCommand(true);
   for (const command of program.commands) {

@@ -48,7 +48,7 @@ function commandsIn(script) {
 
 /** Checks the arguments as their command does before it starts work. */
 async function parse(args) {
-  const program = buildProgram();
+  const program = await buildProgram();
   for (const command of program.commands) {
     command.configureOutput({ writeErr: () => {} }).allowExcessArguments(false);
     command.action(async () => {
@@ -74,8 +74,8 @@ const anchorsOf = (page) =>
       .replaceAll(" ", "-"),
   );
 
-test("every command and flag is documented, and a command's own flags on a page that names it", () => {
-  const { commands } = buildProgram();
+test("every command and flag is documented, and a command's own flags on a page that names it", async () => {
+  const { commands } = await buildProgram();
   const flagsOf = ({ options }) => options.flatMap(({ long, short }) => (short ? [long, short] : [long]));
   const pages = MANUAL.map(read);
   const missing = commands.flatMap((command) => {

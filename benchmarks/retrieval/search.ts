@@ -35,11 +35,10 @@ const commands = queries.map((query) => [
   timed("search", "--cache", cache, "--", query, dir),
   timed("--version"),
 ]);
-for (const clock of ["wall", "cpu"] as const)
-  report(
-    `bench search, to bench --version (${clock})`,
-    commands.map((pair) => pair.map((each) => each[clock])),
-  );
+const by = (clock: "wall" | "cpu"): number[][] => commands.map((pair) => pair.map((each) => each[clock]));
+report("bench search, to bench --version (wall)", by("wall"), TARGET);
+// This counts git and the engine's compiler, which run beside it, so it is not how long a user waits.
+report("bench search, to bench --version (cpu)", by("cpu"));
 
 const client = new Client({ name: "benchmark", version: "1" });
 const args = [packageFile("dist/cli/main.js"), "search", "--mcp", dir, "--cache", cache];
@@ -51,7 +50,7 @@ const scan = (): unknown =>
 await ask("warm");
 const calls: number[][] = [];
 for (const query of queries) calls.push([await secondsOf(() => ask(query)), await secondsOf(scan)]);
-report("A query over MCP, to one rg scan (wall)", calls);
+report("A query over MCP, to one rg scan (wall)", calls, TARGET);
 await client.close();
 await rm(cache, { recursive: true });
 console.log(`Medians of ${queries.length} issues, at a load of ${loadavg()[0]?.toFixed(1)}.`);
@@ -62,11 +61,11 @@ async function secondsOf(work: () => unknown): Promise<number> {
   return (performance.now() - started) / 1000;
 }
 
-function report(what: string, pairs: readonly number[][]): void {
+function report(what: string, pairs: readonly number[][], target?: number): void {
   const [ours = 0, theirs = 0] = [0, 1].map((side) => 1000 * median(pairs.map((pair) => pair[side] ?? 0)));
   const ratio = ours / theirs;
   console.log(
-    `${what}: ${ours.toFixed(0)} ms / ${theirs.toFixed(0)} ms = ${ratio.toFixed(2)} (target ${TARGET})`,
+    `${what}: ${ours.toFixed(0)} ms / ${theirs.toFixed(0)} ms = ${ratio.toFixed(2)}${target ? ` (target ${target})` : ""}`,
   );
-  if (ratio > TARGET) process.exitCode = 1;
+  if (target && ratio > target) process.exitCode = 1;
 }

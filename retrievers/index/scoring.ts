@@ -53,6 +53,13 @@ export class TermCounter {
 
   /** `also` is a counter of the same terms, which gets the bag too without a second pass over it. */
   add({ postings, from, to, length }: Bag, also?: TermCounter): void {
+    this.#scan(postings, from, to, also);
+    this.#length += length;
+    if (also) also.#length += length;
+  }
+
+  /** Apart from `add`, so that the engine does not compile this loop again for each shape of bag. */
+  #scan(postings: Int32Array, from: number, to: number, also?: TermCounter): void {
     const slots = this.#slots;
     const hashes = this.#hashes;
     const mask = slots.length - 1;
@@ -68,8 +75,6 @@ export class TermCounter {
         break;
       }
     }
-    this.#length += length;
-    if (also) also.#length += length;
   }
 
   endDocument(): void {

@@ -4,7 +4,7 @@ import type { Candidate } from "../retriever.ts";
 import type { Codebase } from "./codebase.ts";
 import { FITTED } from "./fitted.ts";
 import { type Model, modelNameOf, probabilitiesOf, SIGNAL_NAMES } from "./model.ts";
-import { SIGNALS, type Signals, shortlistFiles } from "./signals.ts";
+import { SIGNALS, type Signal, type Signals, shortlistFiles } from "./signals.ts";
 
 export interface Ranking {
   /** The likeliest files by probability, each at its best definition. */
@@ -23,11 +23,14 @@ export async function rank(statement: string, codebase: Codebase): Promise<Ranki
   const { weights, confidence } = FITTED[modelNameOf(codebase)];
   const rivals = shortlist.map(({ signals }) => signals);
   const probabilities = probabilitiesOf(rivals, weights);
+  const usual = SIGNAL_NAMES.filter((name) => (weights[name] ?? 0) > 0).map(
+    (name) => [name, meanBy(rivals, (rival) => rival[name])] as const,
+  );
   const candidates = shortlist
     .map(({ place, signals }, at) => ({
       ...place,
       score: probabilities[at] ?? 0,
-      why: reasons(signals, rivals, weights),
+      why: reasons(signals, usual, weights),
     }))
     .sort((a, b) => b.score - a.score);
   return { candidates, rest, confidence };
@@ -41,12 +44,13 @@ export function atLeast(least: number, { candidates, rest }: Ranking): readonly 
 }
 
 /** The signals that lift a file most above the average of the shortlist, in log odds. */
-function reasons(signals: Signals, rivals: readonly Signals[], weights: Model["weights"]): string {
-  return SIGNAL_NAMES.filter((name) => (weights[name] ?? 0) > 0)
-    .map((name) => {
-      const usual = meanBy(rivals, (rival) => rival[name]);
-      return { name, lift: (weights[name] ?? 0) * (signals[name] - usual) };
-    })
+function reasons(
+  signals: Signals,
+  usual: readonly (readonly [Signal, number])[],
+  weights: Model["weights"],
+): string {
+  return usual
+    .map(([name, mean]) => ({ name, lift: (weights[name] ?? 0) * (signals[name] - mean) }))
     .filter(({ lift }) => lift >= 0.05)
     .sort((a, b) => b.lift - a.lift)
     .slice(0, 3)

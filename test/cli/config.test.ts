@@ -9,7 +9,11 @@ name: 007
 instance: [1e3, True]
 retriever: [{ name: command, version: 2.50, k: 5 }]
 extra-body: { top_p: 1.0, echo: False }`;
-  const args = await withConfigFile(buildProgram(), ["run", "--config", tempFile("bench.yaml", config)]);
+  const args = await withConfigFile(await buildProgram(), [
+    "run",
+    "--config",
+    tempFile("bench.yaml", config),
+  ]);
   expect(args.slice(3)).toEqual([
     "--model-revision=1.10",
     "--name=007",
@@ -21,9 +25,9 @@ extra-body: { top_p: 1.0, echo: False }`;
 });
 
 const argsOf = async (config, ...typed) =>
-  (await withConfigFile(buildProgram(), ["run", "--config", tempFile("bench.yaml", config), ...typed])).slice(
-    3,
-  );
+  (
+    await withConfigFile(await buildProgram(), ["run", "--config", tempFile("bench.yaml", config), ...typed])
+  ).slice(3);
 
 test("a list of prices is one value", async () => {
   expect(await argsOf("prices: [2, 12.0]\ninstance: [1, 2]")).toEqual([

@@ -121,7 +121,7 @@ export function outcomesOf({ trials }) {
 
 /** Of a built package's `bench`. */
 export async function flagsByCommand(build) {
-  const { commands } = (await build.load("cli/program")).buildProgram();
+  const { commands } = await (await build.load("cli/program")).buildProgram();
   return Object.fromEntries(
     commands.map((command) => [command.name(), command.options.map(({ long }) => long)]),
   );
