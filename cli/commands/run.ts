@@ -76,7 +76,7 @@ async function run(flags: Flags, command: Command): Promise<void> {
 
   const { runBenchmark } = await import("../../harness/runner/run.ts");
   const { showProgress } = await import("../views/progress.ts");
-  const display = showProgress();
+  const display = await showProgress();
   const result = await runBenchmark({ ...options, ...display }).finally(display.close);
   if (flags.json) printJson(view.runAsJson(result));
   else if (result.run.trials.length > 0) print(view.showRun(result));

@@ -1,4 +1,3 @@
-import { createLogUpdate } from "log-update";
 import type { Progress } from "../../harness/runner/coordinator/progress.ts";
 import { printable } from "../../io/read/text.ts";
 import type { Trial } from "../../records/trial.ts";
@@ -12,11 +11,11 @@ export interface ProgressDisplay {
 }
 
 /** On a terminal, one line that changes in place, with errors above it. Elsewhere, a line for each trial or silent minute. */
-export function showProgress(): ProgressDisplay {
+export async function showProgress(): Promise<ProgressDisplay> {
   // A terminal of no size, as `docker run -t` gives in CI, would clip the line away.
   const live =
     process.stderr.isTTY && process.stderr.rows
-      ? createLogUpdate(process.stderr, { showCursor: true })
+      ? (await import("log-update")).createLogUpdate(process.stderr, { showCursor: true })
       : undefined;
   let line = "";
   if (!live) reportWhenQuiet(() => line);

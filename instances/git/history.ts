@@ -1,6 +1,5 @@
 import { existsSync } from "node:fs";
 import { resolve } from "node:path";
-import split from "split2";
 import { git, gitRecords } from "./git.ts";
 
 export interface PastCommit {
@@ -48,6 +47,7 @@ async function* readLog(gitDir: string, head: string, known: readonly string[]):
     ...["--root", "--no-renames", "--no-relative", "--no-show-signature", "--encoding=UTF-8"],
     ...["--ignore-missing", "--stdin", "--"],
   ];
+  const { default: split } = await import("split2");
   const range = [head, ...known.map((hash) => `^${hash}`), ""].join("\n");
   for await (const record of gitRecords(gitDir, args, (stdout) => stdout.pipe(split("\0\0")), range)) {
     const [text = "", ...paths] = record.replace("\0\n", "\0").split("\0").filter(Boolean);

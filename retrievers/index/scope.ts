@@ -1,4 +1,4 @@
-import picomatch from "picomatch";
+import { createRequire } from "node:module";
 import { isGenerated, isTestFile, type Language, languageOf, PYTHON } from "../../instances/languages.ts";
 
 /** Which of a project's files are searched. */
@@ -16,9 +16,11 @@ export const CORPUS_VERSION = 2;
 /** A Python project is searched as SWE-bench searches it. Any other is searched in every language that we know. */
 export function corpusIn(language: Language, glob?: string): Corpus {
   if (language === PYTHON && glob === undefined) return { language, includes: inCorpus };
-  const includes =
-    glob === undefined ? isOwnSource : picomatch(glob, { dot: true, basename: !glob.includes("/") });
-  return { language, glob, includes: (path) => includes(path) };
+  if (glob === undefined) return { language, glob, includes: isOwnSource };
+  // Most searches have no glob, and need not wait for it to load.
+  const picomatch: typeof import("picomatch") = createRequire(import.meta.url)("picomatch");
+  const matches = picomatch(glob, { dot: true, basename: !glob.includes("/") });
+  return { language, glob, includes: (path) => matches(path) };
 }
 
 /** SWE-bench's corpus: Python files, less those with "test", "tests" or "testing" as a whole part of the path. */

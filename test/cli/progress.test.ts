@@ -1,14 +1,14 @@
 import { expect, onTestFinished, test, vi } from "vitest";
 import { showProgress } from "../../cli/views/progress.ts";
 
-test("with no terminal, a silent minute ends in a line of progress", () => {
+test("with no terminal, a silent minute ends in a line of progress", async () => {
   vi.useFakeTimers();
   const write = vi.spyOn(process.stderr, "write").mockReturnValue(true);
   onTestFinished(() => {
     vi.useRealTimers();
     write.mockRestore();
   });
-  const display = showProgress();
+  const display = await showProgress();
   display.onProgress({ done: 0, total: 8, running: 4, resolved: 0, cost: null });
   vi.advanceTimersByTime(59_000);
   display.notify("Pulling");
