@@ -4,7 +4,7 @@
 
 import { execFile, execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdtempSync, rmSync } from "node:fs";
+import { cpSync, existsSync, mkdtempSync, rmSync } from "node:fs";
 import { loadavg, tmpdir } from "node:os";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -38,7 +38,8 @@ const plan = chosen.flatMap((instance, place) =>
 );
 
 const cache = mkdtempSync(join(tmpdir(), "bench-env-"));
-execFileSync("cp", ["-R", join(openCache().dir, "datasets"), cache]);
+const downloaded = join(openCache().dir, "datasets");
+if (existsSync(downloaded)) cpSync(downloaded, join(cache, "datasets"), { recursive: true });
 const ids = chosen.map(({ task }) => task.instance_id);
 const service = spawn(
   process.execPath,
