@@ -77,6 +77,8 @@ function conforms(agent, sandbox) {
         cached: sum("cached"),
       });
       expect((await artifact("patch.diff", trial)).match(/^diff .*/gm)).toHaveLength(1);
+      // Each episode has a key of its own to the server's cache, and Codex always sends one.
+      delete chats[seen].prompt_cache_key;
       first[trial.arm.label] = chats[seen];
       seen += rounds;
     }
