@@ -265,6 +265,8 @@ export function netTokens(trial: Trial): number | null {
 
 /** The flag of a trial whose retriever failed, and that ran with no context. */
 export const RETRIEVER_ERROR = "retriever_error";
+/** The flag of a list from a retriever that gave more replies than it got requests. It may be another instance's. */
+export const OUT_OF_STEP = "out_of_step";
 
 /** The flag of an imported trial that counts as unresolved because its source has no verdict for it. */
 export const UNKNOWN_VERDICT = "unknown_verdict";

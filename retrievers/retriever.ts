@@ -84,6 +84,8 @@ export interface Retriever {
   readonly location?: ArmIdentity["location"];
   /** Present if its tools run in the agent's sandbox. */
   readonly installed?: InstalledServer;
+  /** Called once all its lists are in. Throws if they have turned out to belong to other instances. */
+  confirm?(): Promise<void>;
   close?(): Promise<void>;
 }
 

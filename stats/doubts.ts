@@ -1,8 +1,15 @@
-import { flagsOf, hasEnded, RETRIEVER_ERROR, type Trial, UNKNOWN_VERDICT } from "../records/trial.ts";
+import {
+  flagsOf,
+  hasEnded,
+  OUT_OF_STEP,
+  RETRIEVER_ERROR,
+  type Trial,
+  UNKNOWN_VERDICT,
+} from "../records/trial.ts";
 import type { Metric } from "./metrics.ts";
 
 /** The flags by which something other than the agent may have decided the whole episode. */
-const EPISODE_FLAGS = ["prompt_truncated", "model_changed", "read_installed_copy"] as const;
+const EPISODE_FLAGS = ["prompt_truncated", "model_changed", "read_installed_copy", OUT_OF_STEP] as const;
 
 /** The flags that put only the verdict in doubt. `network_dependent` is not one, since it holds for every arm alike. */
 const VERDICT_FLAGS = [

@@ -121,7 +121,8 @@ export async function collect(options: CollectOptions): Promise<Collected> {
       return withTestLists(candidate, { ...settings, signal: stop });
     });
     results.forEach(count);
-    if (tested.push(...results) >= MOST_WITHOUT_REPORT && tested.every((result) => result === NO_REPORT)) {
+    tested.push(...results);
+    if (tested.length >= MOST_WITHOUT_REPORT && tested.every((result) => result === NO_REPORT)) {
       throw new InputError(
         `The test command wrote no JUnit XML for any of the first ${tested.length} changes. ` +
           "Mend --test or the image, or give --until if they suit only older commits.",

@@ -10,6 +10,7 @@ import { checkGradable } from "../grading/grade.ts";
 import { type RunConfig, type RunOptions, runConfig } from "./config.ts";
 import { checkCostCap } from "./coordinator/caps.ts";
 import { coordinate } from "./coordinator/coordinator.ts";
+import { confirmLists } from "./coordinator/out-of-step.ts";
 import { warnOfPayingAgain } from "./coordinator/resume.ts";
 import {
   type AgentExperiment,
@@ -99,7 +100,7 @@ export async function runExperiment(
       store,
       { ...config, ...pricing },
       openScheduler,
-    );
+    ).finally(() => confirmLists(experiment.arms, store));
     // With no agent to pay for, the warning can wait until the searches have read the snapshots anyway.
     if (!experiment.setup && scheduler && !stopped) await warnOfCorpora();
     const ids = instances.map(({ task }) => task.instance_id);

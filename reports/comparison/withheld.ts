@@ -14,6 +14,7 @@ const CAUSES: Partial<Record<Cause, string>> = {
   missing: "missing",
   refused: "refused by the server",
   not_reached: "in which the change did not reach the model",
+  out_of_step: "whose list may be another instance's",
   unknown_cost: "with no known cost",
   unknown_verdict: "with a blank verdict",
   abandoned: "that also paid for an abandoned attempt",

@@ -35,6 +35,7 @@ export interface Arm {
   /** The ranking behind the list, if the retriever shows one. */
   rank?(task: Task, signal: AbortSignal): Promise<readonly Candidate[] | undefined>;
   exchange?(task: Task, signal: AbortSignal): Promise<Exchange | undefined>;
+  confirm(): Promise<void>;
   close(): Promise<void>;
 }
 
@@ -151,6 +152,7 @@ async function open(arm: CheckedArm, resources: Resources, settings: ArmSettings
     corpus: async (task) => retriever.corpus?.(resources.repositories.snapshot(task)),
     rank: async (task, signal) => retriever.rank?.(queryOf(task, 1), signal),
     exchange: async (task, signal) => retriever.exchange?.(queryOf(task, 1), signal),
+    confirm: async () => retriever.confirm?.(),
     close: async () => retriever.close?.(),
   };
 }

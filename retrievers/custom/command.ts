@@ -16,12 +16,12 @@ export const command: RetrieverKind<z.infer<typeof Options>> = {
     const { cache, notify } = resources;
     const revision = await revisionOf(`"${options.run}"`, scriptsIn(options.run, "command"), options, notify);
     const env = environmentFor(options.env, cache);
-    const { ask, close } = openPrograms({
+    const { ask, confirm, close } = openPrograms({
       argv: ["/bin/sh", "-c", options.run],
       env,
       answersOn: 1,
       log: notify,
     });
-    return { ...(await liveRetriever(ask, revision, options, resources, inject)), close };
+    return { ...(await liveRetriever(ask, revision, options, resources, inject)), confirm, close };
   },
 };

@@ -23,6 +23,8 @@ export interface Launch {
 export interface Programs {
   /** Asks an idle copy, or else a new one. A copy that fails or is given up on is killed. */
   ask(request: RetrieverRequest | null, signal: AbortSignal): Promise<unknown>;
+  /** Ends the copies, and throws if one has ever replied too often. */
+  confirm(): Promise<void>;
   close(): Promise<void>;
 }
 
@@ -38,6 +40,7 @@ const REPLY = /^\s*\[|"(files|hits|found_files|context)"\s*:/;
 const LISTEN_MS = { first: 200, later: 10 };
 
 export function openPrograms(launch: Launch): Programs {
+  const name = `The retriever "${withoutKeys(launch.argv.at(-1) ?? "")}" `;
   const running = new Set<Program>();
   const idle = new Set<Program>();
   // Replies with no id are matched to requests by their order, so one too many gives every later instance another's list.
@@ -62,6 +65,12 @@ export function openPrograms(launch: Launch): Programs {
     void program.ended.then(() => [running, idle].map((set) => set.delete(program)));
     return program;
   };
+  const endAll = async (): Promise<void> => {
+    const ended = Promise.all([...running].map((program) => program.finish()));
+    await Promise.race([ended, sleep(surplus === undefined ? graceMs : 0, undefined, { ref: false })]);
+    for (const program of running) program.kill();
+    await ended;
+  };
   return {
     async ask(request, signal) {
       refuseSurplus("");
@@ -85,12 +94,13 @@ export function openPrograms(launch: Launch): Programs {
         throw error;
       }
     },
+    async confirm() {
+      await endAll();
+      refuseSurplus(name);
+    },
     async close() {
-      const ended = Promise.all([...running].map((program) => program.finish()));
-      await Promise.race([ended, sleep(surplus === undefined ? graceMs : 0, undefined, { ref: false })]);
-      for (const program of running) program.kill();
-      await ended;
-      if (!reported) refuseSurplus(`The retriever "${withoutKeys(launch.argv.at(-1) ?? "")}" `);
+      await endAll();
+      if (!reported) refuseSurplus(name);
     },
   };
 }
